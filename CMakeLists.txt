@@ -15,10 +15,11 @@ find_package(CUDAToolkit 12.0 REQUIRED)
 find_package(Threads REQUIRED)
 
 # CUDA::toolkit is the headers alone: the user's project chooses the static or the shared runtime.
+# NVTX loads a profiler with dlopen.
 add_library(chunked INTERFACE)
 add_library(chunked::chunked ALIAS chunked)
 target_include_directories(chunked INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(chunked INTERFACE CUDA::toolkit Threads::Threads)
+target_link_libraries(chunked INTERFACE CUDA::toolkit Threads::Threads ${CMAKE_DL_LIBS})
 # Asking for a language that the user's target has not enabled would fail its configuration.
 target_compile_features(chunked INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>
                                           $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)

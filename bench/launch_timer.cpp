@@ -73,6 +73,7 @@ launch_times time_launches(const std::function<void()>& work) {
     first = std::min(first, run.start);
     last = std::max(last, run.end);
     times.longest = std::max<chunked::duration>(times.longest, run.end - run.start);
+    times.busy += run.end - run.start;
     if (!run.is_closing) ++times.launches;
   }
   times.span = last - first;

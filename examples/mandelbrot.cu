@@ -83,8 +83,9 @@ bool run(const char* path) {
   const example::device_array<int> device_steps(std::size_t{width} * height);
   const dim3 block(16, 16);
   const dim3 grid((width + 15) / 16, (height + 15) / 16);
+  const chunked::options options{std::chrono::milliseconds(16), chunked::progress_bar("rendering")};
   const chunked::report report =
-      chunked_launch({grid, block}, {std::chrono::milliseconds(16)}, render, device_steps.data());
+      chunked_launch({grid, block}, options, render, device_steps.data());
   const std::vector<int> steps = device_steps.to_vector();
   write_png(path, steps);
   std::printf("wrote %s; the longest launch took %.1f ms\n", path,

@@ -40,9 +40,7 @@ bool run() {
   const example::device_array<double> device_means(std::size_t{blocks} * threads);
   chunked::options options;
   options.budget = std::chrono::milliseconds(16);
-  options.on_progress = [](const chunked::progress& now) {
-    std::printf("%3.0f%%\n", now.fraction * 100);
-  };
+  options.on_progress = chunked::progress_bar("sampling");
   chunked_launch({blocks, threads}, options, integrate, device_means.data());
 
   const std::vector<double> means = device_means.to_vector();

@@ -23,8 +23,14 @@ endfunction()
 chunked_add_tests(host
   SOURCES
     sizing/slice_sizer_test.cpp
-    run/budget_test.cpp
+    sizing/budget_test.cpp
+    sizing/range_sizer_test.cpp
+    console/progress_bar_test.cpp
+    control/control_test.cpp
+    control/signals_test.cpp
+    control/threads_test.cpp
     run/budget_watch_test.cpp
+    run/duty_cycle_test.cpp
     run/run_job_test.cpp
     run/stress_test.cpp
     run/warning_sink_test.cpp
@@ -37,10 +43,20 @@ chunked_add_tests(host
   # The comparison with parasail takes minutes on two cores.
   PROPERTIES TIMEOUT 900)
 
+chunked_add_tests(tsan
+  SOURCES control/signals_test.cpp control/threads_test.cpp
+  PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
+target_compile_options(tsan_tests PRIVATE -fsanitize=thread -g -O1)
+target_link_options(tsan_tests PRIVATE -fsanitize=thread)
+
+# Its own program, because it takes the place of a profiler.
+chunked_add_tests(nvtx SOURCES run/slice_trace_test.cpp)
+
 # Its own program, because it defines the device primitives for the host.
 chunked_add_tests(simulator
   SOURCES
     device/protocol_simulator_test.cpp
+    loops/items_simulator_test.cpp
     loops/rules_simulator_test.cpp
     loops/shapes_simulator_test.cpp
     loops/timing_simulator_test.cpp
@@ -53,8 +69,11 @@ chunked_add_tests(no_device
 
 chunked_add_tests(gpu
   SOURCES
+    control/control_gpu_test.cu
     device/protocol_gpu_test.cu
     docs/guide_gpu_test.cu
+    executors/for_each_gpu_test.cu
+    executors/for_each_range_gpu_test.cu
     executors/good_guest_gpu_test.cu
     executors/launch_gpu_test.cu
     executors/loops_gpu_test.cu
@@ -64,6 +83,7 @@ chunked_add_tests(gpu
   PROPERTIES RESOURCE_LOCK gpu)
 chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/loops.md"
                       "${CMAKE_CURRENT_BINARY_DIR}/generated/guide_kernels.cuh")
+set_source_files_properties(executors/for_each_gpu_test.cu PROPERTIES COMPILE_OPTIONS --extended-lambda)
 target_include_directories(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_test(NAME "gpu/a kernel that faults is reported as such" COMMAND gpu_tests "[fault]")
 set_tests_properties("gpu/a kernel that faults is reported as such"
@@ -75,7 +95,7 @@ target_compile_options(gpu_debug_tests PRIVATE -G)
 chunked_add_tests(gpu_rdc SOURCES loops/shapes_gpu_test.cu PROPERTIES RESOURCE_LOCK gpu)
 set_target_properties(gpu_rdc_tests PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
-foreach(example monte_carlo md5_search mandelbrot)
+foreach(example monte_carlo md5_search mandelbrot matrix_product event_loop)
   if(TARGET ${example})
     add_test(NAME "gpu/the example ${example} matches its reference" COMMAND ${example})
     set_tests_properties("gpu/the example ${example} matches its reference" PROPERTIES LABELS gpu
@@ -104,6 +124,9 @@ chunked_expect_one_error(mistakes 7 "a call with two wrong types" "does not conv
 chunked_expect_one_error(mistakes 8 "a fractional grid" "an integer or a dim3")
 chunked_expect_one_error(mistakes 9 "a CPU function without an index" "the function takes")
 chunked_expect_one_error(mistakes 10 "a temporary for a reference" "takes no temporary")
+chunked_expect_one_error(mistakes 11 "a device function without an index" "the function takes")
+chunked_expect_one_error(mistakes 12 "a function pointer for for_each" "a __device__ lambda")
+chunked_expect_one_error(mistakes 13 "a range function without an end" "the function takes")
 
 chunked_expect_one_error(loop_mistakes 1 "a body that returns a value" "return stop")
 chunked_expect_one_error(loop_mistakes 2 "a mutable body" "the body is mutable")

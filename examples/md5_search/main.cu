@@ -80,8 +80,10 @@ bool hashes_to(const std::string& message, const char* hex) {
 
 bool finds(const test_vector& wanted) {
   const example::device_array<std::uint64_t> hit(1);
+  chunked::options options;
+  options.on_progress = chunked::progress_bar("trying keys");
   const chunked::report report =
-      chunked_launch({32, 256}, search, md5::hasher(), parse(wanted.digest), hit.data());
+      chunked_launch({32, 256}, options, search, md5::hasher(), parse(wanted.digest), hit.data());
   if (report.outcome != chunked::outcome::stopped_early) return false;
   std::string key;
   for (std::uint64_t rest = hit.to_vector()[0]; rest != 0;) key += take_letter(rest);

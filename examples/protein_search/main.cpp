@@ -62,6 +62,7 @@ void search(const settings& chosen) {
   chunked::options options;
   // The CPU has no launches, so there a single launch is a slice that never has to end.
   options.budget = chosen.mode == launch_mode::single ? chunked::duration::max() : chosen.budget;
+  options.on_progress = chunked::progress_bar("searching");
   const search_result result =
       gpu ? search_on_gpu(input.queries, input.subjects, options, chosen.mode)
           : search_on_cpu(input.queries, input.subjects, options);

@@ -8,6 +8,7 @@
 
 #include <chunked/chunked.hpp>
 #include <chunked/compact_slice.cuh>
+#include <chunked/for_each.cuh>
 #include <chunked/launch.cuh>
 #include <chunked/slice.cuh>
 

@@ -2,13 +2,17 @@
 
 // The part of the library that needs no CUDA compiler.
 
+#include <chunked/cancel_on_signals.hpp>
+#include <chunked/control.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/error.hpp>
 #include <chunked/for_each_cpu.hpp>
+#include <chunked/for_each_range.hpp>
 #include <chunked/items.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/loop_break.hpp>
 #include <chunked/options.hpp>
 #include <chunked/progress.hpp>
+#include <chunked/progress_bar.hpp>
 #include <chunked/report.hpp>
 #include <chunked/warning.hpp>

@@ -2,7 +2,7 @@
 
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/executors/cpu_executor.hpp>
-#include <chunked/detail/run/budget.hpp>
+#include <chunked/detail/run/job_settings.hpp>
 #include <chunked/detail/run/run_job.hpp>
 #include <chunked/items.hpp>
 #include <chunked/loop_break.hpp>
@@ -34,10 +34,6 @@ batch_result call_for_batch(Function& function, index_range range,
   return {next - range.begin, stop};
 }
 
-/// Its address stands for a type. It is not const, since a linker may merge equal constants.
-template <class T>
-inline char type_identity{};
-
 }  // namespace detail
 
 /// Calls `function(index)` or `function(index, stop)` once for each index, on all cores at once,
@@ -50,14 +46,14 @@ report for_each_cpu(const items& indices, const options& job_options, Function&&
                 "for_each_cpu: the function takes (std::uint64_t index) or (std::uint64_t index, "
                 "chunked::loop_break stop)");
   if constexpr (callable) {
-    const duration budget = detail::resolve_budget(job_options.budget);
+    const detail::job_settings settings(job_options);
     detail::cpu_executor work(
-        detail::access::contents(indices), std::thread::hardware_concurrency(),
+        detail::access::contents(indices).count, std::thread::hardware_concurrency(),
         &detail::type_identity<std::decay_t<Function>>,
         [&function](detail::index_range range, const std::atomic<bool>& closed) {
           return detail::call_for_batch(function, range, closed);
         });
-    return detail::run_job(work, job_options, budget);
+    return detail::run_job(work, settings);
   } else {
     return {};
   }

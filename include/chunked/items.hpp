@@ -2,21 +2,45 @@
 
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/checked_size.hpp>
+#include <chunked/error.hpp>
+
+#include <cuda_runtime_api.h>
 
 #include <cstdint>
 #include <type_traits>
 
 namespace chunked {
+namespace detail {
 
-/// The indices from 0 up to a count, which may be of any integer type.
+struct item_set {
+  std::uint64_t count{};
+  cudaStream_t stream{};
+  std::uint64_t multiple = 1;
+};
+
+}  // namespace detail
+
+/// The indices from 0 up to a count, which may be of any integer type, and the stream to work on.
 class items {
  public:
   template <class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0>
-  items(Count count) : contents_(detail::checked_size<std::uint64_t>(count, "the item count")) {}
+  items(Count count, cudaStream_t stream = nullptr)
+      : contents_{detail::checked_size<std::uint64_t>(count, "the item count"), stream} {}
+
+  /// The same items, for which for_each_range makes every range but the last a multiple of `step`.
+  template <class Step, std::enable_if_t<detail::is_size_v<Step>, int> = 0>
+  [[nodiscard]] items multiple_of(Step step) const {
+    items rounded = *this;
+    rounded.contents_.multiple = detail::checked_size<std::uint64_t>(step, "multiple_of");
+    if (rounded.contents_.multiple == 0) {
+      throw error(failure::misuse, "multiple_of is 0, but a range has at least one item.");
+    }
+    return rounded;
+  }
 
  private:
   friend detail::access;
-  std::uint64_t contents_;
+  detail::item_set contents_;
 };
 
 }  // namespace chunked

@@ -4,7 +4,8 @@
 #include <chunked/detail/executors/kernel_executor.cuh>
 #include <chunked/detail/executors/kernel_signature.cuh>
 #include <chunked/detail/executors/shape_checks.hpp>
-#include <chunked/detail/run/budget.hpp>
+#include <chunked/detail/run/empty_job.hpp>
+#include <chunked/detail/run/job_settings.hpp>
 #include <chunked/detail/run/run_job.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/options.hpp>
@@ -21,11 +22,12 @@ namespace detail {
 template <class Slice, class... Params>
 report run_kernel(const launch_config& config, const options& job_options, const void* kernel,
                   Params... arguments) {
-  const duration budget = resolve_budget(job_options.budget);
+  const job_settings settings(job_options);
   check_block(config.block);
-  if (count_blocks(config.grid, launches_whole_grid<Slice>(config)) == 0) return {};
-  kernel_executor<Slice, sizeof...(Params)> work(kernel, config, arguments...);
-  return run_job(work, job_options, budget);
+  if (count_blocks(config.grid, launches_whole_grid<Slice>(config)) == 0)
+    return run_empty_job(settings);
+  kernel_executor<Slice, sizeof...(Params)> work(kernel, config, work_unit::block, arguments...);
+  return run_job(work, settings);
 }
 
 template <class... Params, std::size_t... Index, class... Args>

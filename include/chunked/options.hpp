@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/control.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/progress.hpp>
 #include <chunked/warning.hpp>
@@ -20,6 +21,10 @@ struct options {
   /// Cuts even a short job into many slices, so that a test shows a kernel's mistakes. The
   /// environment variable CHUNKED_STRESS=1 turns it on for every job.
   bool stress{};
+  /// Keep a copy to cancel, pause or watch the job from elsewhere.
+  chunked::control control{};
+  /// The share of the time that slices may take. The device is left idle for the rest.
+  double duty_cycle{1};
 };
 
 }  // namespace chunked

@@ -5,14 +5,15 @@
 namespace chunked {
 
 enum class warning_cause {
-  long_block,      ///< A block or item kept a slice running past the budget.
-  large_grid,      ///< Skipping the blocks without a turn takes over a tenth of the budget.
-  small_budget,    ///< The budget is so small that starting slices takes much of the job's time.
-  long_iteration,  ///< One iteration of a resumable loop kept a slice running past the budget.
-  slow_resume,     ///< Getting a suspended block back into its loop takes much of each slice.
+  long_block,         ///< A block, item or range kept a slice running past the budget.
+  large_grid,         ///< Skipping the blocks without a turn takes over a tenth of the budget.
+  small_budget,       ///< The budget is so small that starting slices takes much of the job's time.
+  long_iteration,     ///< One iteration of a resumable loop kept a slice running past the budget.
+  slow_resume,        ///< Getting a suspended block back into its loop takes much of each slice.
+  started_cancelled,  ///< The job's control had been cancelled, and not reset.
 };
 
-/// Something that costs a job its budget or its speed, but not its result.
+/// Something that a job's user should know, though it makes no result wrong.
 struct warning {
   warning_cause cause{};
   std::string message;

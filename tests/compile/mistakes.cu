@@ -12,6 +12,10 @@ __global__ void bare() {}
 __global__ void slice_first(chunked::slice /*slice*/, int* /*data*/) {}
 __global__ void by_reference(const int& /*count*/, chunked::slice slice = {}) { slice.enter(); }
 
+struct takes_pointer {
+  __device__ void operator()(int* /*data*/) const {}
+};
+
 void call([[maybe_unused]] int* data) {
 #if MISTAKE == 1
   chunked_launch({1, 1}, plain, data);
@@ -33,6 +37,12 @@ void call([[maybe_unused]] int* data) {
   chunked::for_each_cpu(1, [](int*) {});
 #elif MISTAKE == 10
   chunked_launch({1, 1}, by_reference, 5);
+#elif MISTAKE == 11
+  chunked::for_each(1, takes_pointer{});
+#elif MISTAKE == 12
+  chunked::for_each(1, plain);
+#elif MISTAKE == 13
+  chunked::for_each_range(1, [](std::uint64_t) {});
 #else
   chunked_launch({1, 1}, by_reference, *data);
   enum : unsigned char { threads = 64 };

@@ -32,6 +32,18 @@ TEMPLATE_TEST_CASE("random jobs on random devices run each block once", "", slic
   CHECK(fraction == 1);
 }
 
+TEMPLATE_TEST_CASE("interrupts at random moments lose no block", "", slice, compact_slice) {
+  const unsigned seed = GENERATE(range(0U, 30U));
+  CAPTURE(seed);
+  simulated_gpu device{seed, static_cast<start_order>(seed % 3), 1 + seed % 7};
+  device.interrupt_ns = 100'000;
+  buffer<unsigned> visits(500);
+  const chunked::report report = backend(device).launch(
+      {500, 2}, quiet(10s), count_visits<TestType>, visits.data(), block_cost{20'000});
+  CHECK(all_equal(visits.to_vector(), 2));
+  CHECK(report.longest_slice < 1ms);
+}
+
 TEMPLATE_TEST_CASE("the deadline holds on a cliff in any start order", "", slice, compact_slice) {
   const backend gpu;
   const std::uint64_t cliff = GENERATE(0U, 300U, 1500U);

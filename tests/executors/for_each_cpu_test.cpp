@@ -42,7 +42,7 @@ TEST_CASE("any number of workers visit each index once when slices are cut") {
                                        was_cut = true;
                                        return chunked::detail::call_for_batch(visit, range, closed);
                                      });
-  CHECK(run_job(work, quiet(500us), 500us).slices > 1);
+  CHECK(run_job(work, chunked::detail::job_settings(quiet(500us))).slices > 1);
   CHECK(all_equal(visits, 1));
 }
 

@@ -3,6 +3,7 @@
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
+#include <support/stream.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
 
@@ -13,21 +14,6 @@ namespace test {
 namespace {
 
 using namespace std::chrono_literals;
-
-class stream {
- public:
-  explicit stream(unsigned flags = cudaStreamNonBlocking) {
-    REQUIRE(cudaStreamCreateWithFlags(&handle_, flags) == cudaSuccess);
-  }
-  stream(const stream&) = delete;
-  stream& operator=(const stream&) = delete;
-  ~stream() { cudaStreamDestroy(handle_); }
-
-  [[nodiscard]] cudaStream_t get() const { return handle_; }
-
- private:
-  cudaStream_t handle_{};
-};
 
 /// A job of a few milliseconds and many slices.
 class counting_job {

@@ -2,6 +2,7 @@
 
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
+#include <support/observer.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
 
@@ -12,6 +13,34 @@ using namespace std::chrono_literals;
 
 __global__ void whole(chunked::slice slice = {}) { slice.enter(); }
 __global__ void compact(chunked::compact_slice slice = {}) { slice.enter(); }
+
+struct no_item {
+  __device__ void operator()(std::uint64_t /*index*/) const { __trap(); }
+};
+void no_range(std::uint64_t /*begin*/, std::uint64_t /*end*/) { FAIL("there was a range"); }
+
+TEST_CASE("a job without items or blocks is finished unless its control is cancelled") {
+  observer seen;
+  const chunked::options options = seen.options(1s);
+  const bool cancelled = GENERATE(false, true);
+  if (cancelled) options.control.cancel();
+  for (const chunked::report& report :
+       {chunked_launch({0, 32}, options, whole), chunked::for_each(0, options, no_item{}),
+        chunked::for_each_range(0, options, no_range)}) {
+    CHECK(report.outcome == (cancelled ? chunked::outcome::cancelled : chunked::outcome::finished));
+    CHECK(report.slices == 0);
+  }
+  CHECK(seen.warnings.size() == (cancelled ? 3 : 0));
+  CHECK(options.control.progress().fraction == (cancelled ? 0 : 1));
+}
+
+TEST_CASE("a bad count or multiple of items is refused") {
+  check_misuse("the item count is -1", [] { chunked::for_each(-1, no_item{}); });
+  check_misuse("multiple_of is 0",
+               [] { chunked::for_each_range(chunked::items{9}.multiple_of(0), no_range); });
+  check_misuse("multiple_of is -4",
+               [] { chunked::for_each_range(chunked::items{9}.multiple_of(-4), no_range); });
+}
 
 TEST_CASE("an empty grid is finished at once") {
   const dim3 grid = GENERATE(dim3(0), dim3(5, 0, 5), dim3(5, 5, 0));
@@ -50,6 +79,10 @@ TEST_CASE("a bad budget is refused even for an empty grid") {
 TEST_CASE("without a device a launch fails and does not fall back to the CPU") {
   if (has_gpu()) SKIP("a GPU is visible: set CUDA_VISIBLE_DEVICES=-1");
   check_error(chunked::failure::no_device, "No CUDA device", [] { chunked_launch({1, 1}, whole); });
+  check_error(chunked::failure::no_device, "No CUDA device",
+              [] { chunked::for_each(1, no_item{}); });
+  check_error(chunked::failure::no_device, "No CUDA device",
+              [] { chunked::for_each_range(1, no_range); });
 }
 
 }  // namespace

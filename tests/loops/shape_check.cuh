@@ -91,6 +91,14 @@ class shape_check {
     };
     SECTION("unsliced") { check_each({unsliced(kernels)...}, false); }
     SECTION("stress") { check_each({sliced(kernels, stressed(), 0s)...}, true); }
+    SECTION("interrupted") {
+      const auto run = [&](const backend& gpu, const chunked::options& options) {
+        shape_check on_it = *this;
+        on_it.gpu_ = gpu;
+        check_each({on_it.sliced(kernels, options, chunked::duration{4ms} / waves_)...}, true);
+      };
+      gpu_.interrupted(quiet(10s), run);
+    }
     for (const std::chrono::milliseconds budget : {1ms, 16ms, 100ms}) {
       // A first slice takes a third of the budget.
       const chunked::duration loop_time = std::max<chunked::duration>(0.7 * budget, 3ms) / waves_;

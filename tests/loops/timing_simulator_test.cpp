@@ -82,6 +82,17 @@ TEMPLATE_TEST_CASE("random loops on random devices run each iteration once", "",
   CHECK(fraction == 1);
 }
 
+TEMPLATE_TEST_CASE("an interrupt ends a loop within a strip at any budget", "", slice,
+                   compact_slice) {
+  const unsigned seed = GENERATE(range(0U, 20U));
+  CAPTURE(seed);
+  simulated_gpu device{seed, static_cast<start_order>(seed % 3), 1 + seed % 7};
+  device.interrupt_ns = 1'000'000;
+  const chunked::report report =
+      run_and_check<TestType>(backend(device), {20, 2}, quiet(10s), {2000, 5'000, 100});
+  CHECK(report.longest_slice < 1.4ms);
+}
+
 TEMPLATE_TEST_CASE("even iterations hold the budget and fill it", "", slice, compact_slice) {
   const backend gpu;
   const word pause_ns = GENERATE(50U, 20'000U, 490'000U);

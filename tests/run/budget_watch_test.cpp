@@ -15,7 +15,7 @@ using chunked::warning_cause;
 TEST_CASE("blocks longer than the budget warn once and run in full waves") {
   simulated_executor gpu({640, even(30ms)});
   observer seen;
-  const chunked::report report = run_job(gpu, seen.options(16ms), 16ms);
+  const chunked::report report = run(gpu, seen.options(16ms));
   CHECK(report.slices == 10);
   CHECK(report.slices_over_budget == 10);
   REQUIRE(seen.warnings.size() == 1);
@@ -26,7 +26,7 @@ TEST_CASE("blocks longer than the budget warn once and run in full waves") {
 TEST_CASE("a tiny budget warns and still runs a wave in each slice") {
   simulated_executor gpu({640, even(30us)});
   observer seen;
-  CHECK(run_job(gpu, seen.options(1ns), 1ns).slices == 10);
+  CHECK(run(gpu, seen.options(1ns)).slices == 10);
   REQUIRE(seen.warnings.size() == 1);
   CHECK_THAT(seen.said(warning_cause::small_budget), ContainsSubstring("1 ms or more"));
 }
@@ -35,7 +35,7 @@ TEST_CASE("skipping over a tenth of the budget warns and names compact_slice") {
   simulated_executor gpu({1'000'000, even(20us), true});
   observer seen;
   const duration budget = GENERATE(duration{50ms}, 100ms);
-  CHECK(run_job(gpu, seen.options(budget), budget).slices_over_budget == 0);
+  CHECK(run(gpu, seen.options(budget)).slices_over_budget == 0);
   if (budget == 50ms) {
     CHECK_THAT(seen.said(warning_cause::large_grid),
                ContainsSubstring("compact_slice") && !ContainsSubstring("raised"));
@@ -50,7 +50,7 @@ TEST_CASE("a grid whose skipping eats the budget gets a larger one and does not 
   job.skip_cost = GENERATE(duration{8ns}, 2ns, 30ns);
   simulated_executor gpu(job);
   observer seen;
-  const chunked::report report = run_job(gpu, seen.options(2ms), 2ms);
+  const chunked::report report = run(gpu, seen.options(2ms));
   CHECK(report.elapsed / simulated_executor::unsliced_time(job) < 3.5);
   CHECK(report.slices_over_budget > 0);
   CHECK_THAT(seen.said(warning_cause::large_grid), ContainsSubstring("raised to"));
@@ -60,14 +60,14 @@ TEST_CASE("skipping as slow as under a sanitizer is learned in a few slices") {
   simulated_job job{1'000'000, even(20us), true};
   job.skip_cost = 4us;
   simulated_executor gpu(job);
-  CHECK(run_job(gpu, quiet(2ms), 2ms).slices <= 10);
+  CHECK(run(gpu, quiet(2ms)).slices <= 10);
 }
 
 TEST_CASE("a grid whose skipping would trip the watchdog is refused before any launch") {
   simulated_job job{100'000'000, even(5us), true};
   job.watchdog = 2s;
   simulated_executor gpu(job);
-  check_misuse("compact_slice", [&] { run_job(gpu, quiet(100ms), 100ms); });
+  check_misuse("compact_slice", [&] { run(gpu, quiet(100ms)); });
   CHECK(gpu.launches().empty());
 }
 

@@ -18,10 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-chunked::report run(simulated_executor& gpu, const chunked::options& options) {
-  return run_job(gpu, options, options.budget);
-}
-
 TEST_CASE("a job that the watchdog kills as one launch survives in slices") {
   simulated_job job{400'000, even(1ms), true};
   job.watchdog = 2s;
@@ -133,6 +129,37 @@ TEST_CASE("progress comes after each slice and predicts the time left") {
   }
   CHECK(seen.updates.back().fraction == 1);
   CHECK(seen.updates.back().remaining == 0s);
+}
+
+TEST_CASE("the time left does not count the stream's earlier work") {
+  simulated_executor gpu({128'000, even(1ms)});
+  gpu.queue_earlier_work(5s);
+  observer seen;
+  const chunked::report report = run(gpu, seen.options(100ms));
+  const chunked::progress half = seen.half_way();
+  CHECK(std::abs(half.remaining / (report.elapsed - half.elapsed) - 1) < 0.03);
+}
+
+TEST_CASE("a long budget leaves little for a cancel to wait for") {
+  simulated_job job{8'000'000, even(50us), GENERATE(false, true), 1056, duration{0.7e-9}};
+  simulated_executor gpu(job);
+  const chunked::report report = run(gpu, quiet(300ms));
+  CHECK(report.elapsed / simulated_executor::unsliced_time(job) < 1.04);
+  for (const simulated_stream::launch& launch : gpu.launches()) {
+    if (job.launches_whole_grid) {
+      CHECK(launch.queued_behind == 0);
+    } else {
+      CHECK(launch.ran * job.skip_cost < 0.5ms);
+    }
+  }
+}
+
+TEST_CASE("windows are not shortened for a cancel where rare long blocks make that dear") {
+  const simulated_job job{
+      8'000'000, [](std::uint64_t block) { return block % 100'000 == 0 ? 20ms : duration{50us}; },
+      false, 1056, duration{0.7e-9}};
+  simulated_executor gpu(job);
+  CHECK(run(gpu, quiet(1s)).elapsed / simulated_executor::unsliced_time(job) < 1.15);
 }
 
 TEST_CASE("stopping early ends the job with nothing in flight") {

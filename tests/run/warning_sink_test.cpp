@@ -1,29 +1,15 @@
+#include <support/captured_stderr.hpp>
+
 #include <chunked/detail/run/warning_sink.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
-#include <unistd.h>
-
-#include <cstdio>
 #include <string>
 
 namespace chunked::detail {
 namespace {
 
-template <class Action>
-std::string capture_stderr(const Action& action) {
-  std::FILE* file = std::tmpfile();
-  REQUIRE(file != nullptr);
-  const int original = dup(STDERR_FILENO);
-  dup2(fileno(file), STDERR_FILENO);
-  action();
-  dup2(original, STDERR_FILENO);
-  close(original);
-  std::string text(1000, '\0');
-  text.resize(static_cast<std::size_t>(pread(fileno(file), text.data(), text.size(), 0)));
-  CHECK(std::fclose(file) == 0);
-  return text;
-}
+using test::capture_stderr;
 
 void warn_in_new_job(const options& given, const void* kernel, warning_cause cause,
                      const std::string& message) {

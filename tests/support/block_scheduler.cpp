@@ -45,12 +45,13 @@ block_scheduler::block_scheduler(const simulated_gpu& gpu, const launch_size& si
     std::shuffle(unstarted_.begin(), unstarted_.end(), random);
 }
 
-void block_scheduler::run() {
+void block_scheduler::run(host_alarm& alarm) {
   start_blocks();
   while (!events_.empty() && problem_.empty()) {
     const event next = events_.top();
     events_.pop();
     *now_ = next.time;
+    if (*now_ >= alarm.time_ns) alarm.action();
     resume(*next.thread);
   }
   if (!problem_.empty()) throw std::logic_error(problem_);

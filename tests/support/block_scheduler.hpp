@@ -38,7 +38,7 @@ class block_scheduler {
   block_scheduler& operator=(const block_scheduler&) = delete;
   ~block_scheduler() { running = nullptr; }
 
-  void run();
+  void run(host_alarm& alarm);
 
   // These act for the thread that is running.
   [[nodiscard]] std::uint64_t clock() const;

@@ -31,7 +31,7 @@ T update(T& target, const Change& change) {
 namespace test {
 
 void block_simulator::launch(const launch_size& size, const std::function<void()>& kernel) {
-  block_scheduler(gpu_, size, random_, now_ns_, kernel).run();
+  block_scheduler(gpu_, size, random_, now_ns_, kernel).run(alarm_);
 }
 
 void spend(std::uint64_t nanoseconds) { scheduler().spend(nanoseconds); }
@@ -60,6 +60,7 @@ dim3 block_index() { return blockIdx; }
 dim3 block_size() { return blockDim; }
 dim3 grid_size() { return gridDim; }
 word clock() { return scheduler().clock(); }
+unsigned cycles() { return static_cast<unsigned>(scheduler().clock() * 2); }
 void pause(unsigned nanoseconds) { scheduler().spend(nanoseconds); }
 bool vote_any(bool vote) { return scheduler().meet(scope::block, vote).any; }
 void barrier_in_step() { barrier(); }

@@ -34,6 +34,14 @@ struct simulated_gpu {
   std::uint64_t tick_ns = 32;
   unsigned ring_log2 = 12;
   unsigned shared_start = 1024;
+  /// If not 0, the host interrupts the job at random, at most this long after the last time.
+  std::uint64_t interrupt_ns{};
+};
+
+/// What the host does while a launch runs. The action may set the next time.
+struct host_alarm {
+  std::uint64_t time_ns = UINT64_MAX;
+  std::function<void()> action;
 };
 
 /// Runs device code on the host, with the library's primitives defined on a virtual clock.
@@ -49,11 +57,13 @@ class block_simulator {
   void launch(const launch_size& size, const std::function<void()>& kernel);
 
   [[nodiscard]] std::uint64_t now_ns() const { return now_ns_; }
+  [[nodiscard]] host_alarm& alarm() { return alarm_; }
 
  private:
   simulated_gpu gpu_;
   std::mt19937 random_;
   std::uint64_t now_ns_ = 1'000'000;
+  host_alarm alarm_;
 };
 
 /// Keeps the calling simulated thread busy.

@@ -2,6 +2,7 @@
 
 #include <support/gpu_operations.cuh>
 #include <support/launch_size.hpp>
+#include <support/meddler.hpp>
 #include <support/require_gpu.hpp>
 
 #include <device_array.hpp>
@@ -41,6 +42,19 @@ class backend {
 
   /// This many run at once, whatever their size.
   [[nodiscard]] unsigned multiprocessors() const { return multiprocessors_; }
+
+  /// Runs `job` with options whose slices are cut short at random moments.
+  template <class Job>
+  auto interrupted(const chunked::options& options, const Job& job) const {
+    const meddler other_thread(options.control, 1, std::chrono::microseconds(600));
+    return job(*this, options);
+  }
+
+  template <class Function>
+  chunked::report for_each(std::uint64_t count, const chunked::options& options,
+                           const Function& function) const {
+    return chunked::for_each(count, options, function);
+  }
 
   template <class... Params, class... Args>
   chunked::report launch(const launch_size& size, const chunked::options& options,

@@ -18,6 +18,13 @@ struct observer {
             [this](const chunked::warning& warning) { warnings.push_back(warning); }};
   }
 
+  [[nodiscard]] chunked::progress half_way() const {
+    for (const chunked::progress& update : updates) {
+      if (update.fraction >= 0.5) return update;
+    }
+    return {};
+  }
+
   /// The messages with this cause, joined.
   [[nodiscard]] std::string said(chunked::warning_cause cause) const {
     std::string text;

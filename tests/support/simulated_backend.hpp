@@ -8,6 +8,7 @@
 #include <chunked/detail/device/pool_layout.cuh>
 #include <chunked/detail/executors/kernel_signature.cuh>
 #include <chunked/detail/executors/shape_checks.hpp>
+#include <chunked/detail/loops/visit_items.cuh>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -15,6 +16,7 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -43,14 +45,25 @@ class simulated_kernel_executor final : public chunked::detail::executor {
         kernel_(std::move(kernel)),
         marks_(2 * mark_words(geometry())),
         pool_(lay_out_pool(demand()).size_bytes(), std::byte{0xA5}),
-        ledger_(geometry(), job_view()) {}
+        ledger_(geometry(), job_view()),
+        random_(gpu.seed) {
+    if (gpu.interrupt_ns == 0) return;
+    simulator_.alarm() = {0, [this] {
+                            interrupt();
+                            simulator_.alarm().time_ns =
+                                simulator_.now_ns() + random_() % gpu_.interrupt_ns;
+                          }};
+  }
 
   [[nodiscard]] chunked::detail::job_description describe() const override {
     return {geometry(), chunked::detail::work_unit::block, this, true, {}};
   }
 
   void enqueue(const chunked::detail::slice_plan& plan) override {
-    const chunked::detail::slice_view view = ledger_.open(plan);
+    const chunked::detail::slice_view view = ledger_.open(plan, ++slices_);
+    // An interrupt may also reach the next slice before it starts.
+    if (gpu_.interrupt_ns != 0 && state_.interrupted + 1 == slices_ && random_() % 2 == 0)
+      interrupt();
     const auto slice = chunked::detail::access::make<Slice>(view, size_.grid);
     launch_size launched = size_;
     if (!geometry().launches_whole_grid) launched.grid = static_cast<unsigned>(view.turns);
@@ -68,7 +81,8 @@ class simulated_kernel_executor final : public chunked::detail::executor {
     return ledger_.close(record, closing_time);
   }
 
-  void drain() noexcept override { records_.clear(); }
+  void interrupt() noexcept override { state_.interrupted = slices_; }
+  void settle() noexcept override {}
 
   [[nodiscard]] chunked::duration now() const override {
     return std::chrono::nanoseconds(simulator_.now_ns());
@@ -115,6 +129,8 @@ class simulated_kernel_executor final : public chunked::detail::executor {
   std::vector<std::byte> pool_;
   chunked::detail::job_ledger ledger_;
   std::deque<std::pair<chunked::detail::slice_record, chunked::duration>> records_;
+  std::mt19937 random_;
+  chunked::detail::word slices_{};
 };
 
 /// The block simulator, behind the interface that the protocol's test cases use.
@@ -140,12 +156,31 @@ class backend {
   /// This many run at once, whatever their size.
   [[nodiscard]] unsigned multiprocessors() const { return gpu_.resident; }
 
+  /// Runs `job` with options whose slices are cut short at random moments.
+  template <class Job>
+  auto interrupted(const chunked::options& options, const Job& job) const {
+    simulated_gpu restless = gpu_;
+    restless.interrupt_ns = 600'000;
+    return job(backend(restless), options);
+  }
+
+  /// For chunked::for_each, which picks its own shape.
+  template <class Function>
+  chunked::report for_each(std::uint64_t count, const chunked::options& options,
+                           const Function& function) const {
+    simulated_kernel_executor<chunked::slice> work(
+        gpu_, {gpu_.resident, 33}, [&](chunked::slice given) {
+          visit_items(chunked::detail::access::view(given), count, function);
+        });
+    return run_job(work, chunked::detail::job_settings(options));
+  }
+
   template <class... Params, class... Args>
   chunked::report launch(const launch_size& size, const chunked::options& options,
                          void (*kernel)(Params...), Args... args) const {
     using slice = chunked::detail::nth_t<sizeof...(Args), Params...>;
     simulated_kernel_executor<slice> work(gpu_, size, [&](slice given) { kernel(args..., given); });
-    return run_job(work, options, options.budget);
+    return run_job(work, chunked::detail::job_settings(options));
   }
 
   template <class... Params, class... Args>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chunked/detail/executors/cuda_check.hpp>
-#include <chunked/detail/run/executor.hpp>
+#include <support/simulated_stream.hpp>
+
+#include <chunked/detail/run/run_job.hpp>
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <optional>
 #include <queue>
@@ -13,8 +13,6 @@
 #include <vector>
 
 namespace test {
-
-using chunked::duration;
 
 struct simulated_job {
   std::uint64_t blocks{};
@@ -28,14 +26,8 @@ struct simulated_job {
 };
 
 /// A GPU as the run loop sees it, on a virtual clock. Blocks start in order as places come free.
-class simulated_executor final : public chunked::detail::executor {
+class simulated_executor final : public simulated_stream {
  public:
-  struct launch {
-    duration elapsed;
-    std::uint64_t ran;
-    std::size_t queued_behind;
-  };
-
   explicit simulated_executor(simulated_job job) : job_(std::move(job)) {}
 
   [[nodiscard]] chunked::detail::job_description describe() const override {
@@ -49,26 +41,9 @@ class simulated_executor final : public chunked::detail::executor {
 
   void enqueue(const chunked::detail::slice_plan& plan) override {
     const chunked::detail::slice_measurement slice = run(plan);
-    const duration batch = slice.elapsed + (queue_.empty() ? duration{} : launches_.back().elapsed);
-    launches_.push_back({slice.elapsed, slice.ran, queue_.size()});
-    device_clock_ = std::max(device_clock_, host_clock_ + submission) + slice.elapsed + gap;
-    queue_.push_back({{slice, stopped_}, device_clock_, job_.watchdog && batch > *job_.watchdog});
+    submit({slice, stopped_}, job_.watchdog);
   }
 
-  chunked::detail::slice_result wait() override {
-    const pending oldest = queue_.front();
-    queue_.pop_front();
-    host_clock_ = std::max(host_clock_, oldest.ends_at);
-    if (oldest.killed) chunked::detail::cuda_check(cudaErrorLaunchTimeout, "running a slice");
-    return oldest.result;
-  }
-
-  void drain() noexcept override { queue_.clear(); }
-  [[nodiscard]] duration now() const override { return host_clock_; }
-
-  void spend_on_host(duration time) { host_clock_ += time; }
-  [[nodiscard]] const std::vector<launch>& launches() const { return launches_; }
-  [[nodiscard]] std::size_t in_flight() const { return queue_.size(); }
   [[nodiscard]] std::uint64_t blocks_run() const { return next_; }
 
   /// How long the job takes as one launch.
@@ -77,23 +52,16 @@ class simulated_executor final : public chunked::detail::executor {
   }
 
  private:
-  static constexpr duration submission{30e-6};
-  static constexpr duration gap{8e-6};
-
-  struct pending {
-    chunked::detail::slice_result result;
-    duration ends_at;
-    bool killed;
-  };
-
   chunked::detail::slice_measurement run(const chunked::detail::slice_plan& plan) {
     const std::uint64_t first = next_;
     const std::uint64_t end = std::min(job_.blocks, first + plan.window);
     std::priority_queue<duration, std::vector<duration>, std::greater<>> free_at(
         std::greater<>{}, std::vector<duration>(job_.resident));
     duration busy{};
+    std::optional<duration> window_time;
     while (next_ < end && !stopped_ && free_at.top() < plan.deadline) {
       const duration done_at = free_at.top() + job_.block_time(next_);
+      if (next_ + 1 == end) window_time = free_at.top();
       free_at.pop();
       free_at.push(done_at);
       busy = std::max(busy, done_at);
@@ -102,18 +70,23 @@ class simulated_executor final : public chunked::detail::executor {
     const std::uint64_t lead = job_.launches_whole_grid ? first : 0;
     const std::uint64_t skipped = job_.launches_whole_grid ? job_.blocks - (end - first) : 0;
     const double idle = static_cast<double>(skipped) + 1.5 * static_cast<double>(end - next_);
-    return {busy + job_.skip_cost * idle, next_ - first, end - next_, lead,
-            job_.skip_cost * static_cast<double>(lead)};
+    return {busy + job_.skip_cost * idle,
+            next_ - first,
+            end - next_,
+            lead,
+            job_.skip_cost * static_cast<double>(lead),
+            {},
+            window_time};
   }
 
   simulated_job job_;
   std::uint64_t next_{};
   bool stopped_{};
-  duration host_clock_{};
-  duration device_clock_{};
-  std::deque<pending> queue_;
-  std::vector<launch> launches_;
 };
+
+inline chunked::report run(simulated_executor& gpu, const chunked::options& options) {
+  return run_job(gpu, chunked::detail::job_settings(options));
+}
 
 inline std::function<duration(std::uint64_t)> even(duration time) {
   return [time](std::uint64_t) { return time; };

@@ -15,6 +15,11 @@ struct access {
   static const auto& contents(const Public& object) noexcept {
     return object.contents_;
   }
+
+  template <class Slice>
+  __device__ static const auto& view(const Slice& slice) {
+    return slice.view();
+  }
 };
 
 }  // namespace chunked::detail

@@ -10,11 +10,13 @@
 
 namespace chunked::detail {
 
-inline std::string to_text(duration time) {
+inline std::string to_text(double number) {
   std::array<char, 32> text{};
-  static_cast<void>(std::snprintf(text.data(), text.size(), "%.4g ms", time.count() * 1e3));
+  static_cast<void>(std::snprintf(text.data(), text.size(), "%.4g", number));
   return text.data();
 }
+
+inline std::string to_text(duration time) { return to_text(time.count() * 1e3) + " ms"; }
 
 inline std::string to_text(dim3 size) {
   return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);

@@ -82,7 +82,8 @@ inline void check_record(const slice_record& record, const slice_view& view) {
     refuse("the kernel never called enter()");
   }
   const bool gaps_are_explained =
-      view.stress_seed != 0 || (slice.gate == gate_closed && record.after.started > 0);
+      view.stress_seed != 0 ||
+      (slice.gate == gate_closed && (record.after.started > 0 || record.interrupted));
   if (record.after.frontier < record.window_end && !gaps_are_explained) {
     refuse("the first thread of block " + std::to_string(record.after.frontier) +
            " did not call enter()");

@@ -62,7 +62,7 @@ __device__ inline void close_slice(const slice_view& view, slice_record& record)
     state.slice.stopped = 1;
     state.slice.gate = gate_closed;
   }
-  record = {before, after, window_end, resumed, slice, gpu::clock()};
+  record = {before, after, window_end, resumed, slice, gpu::clock(), view.is_interrupted()};
 }
 
 }  // namespace chunked::detail

@@ -11,9 +11,9 @@ namespace chunked::detail {
 
 /// Whether the slice still takes blocks. The first block to ask starts the clock and is let in,
 /// so that every slice does some work.
-__device__ inline bool pass_gate(const slice_view& view, word gate, word now) {
+__device__ inline bool pass_gate(const slice_view& view, word gate, word now, bool interrupted) {
   slice_state& slice = view.state->slice;
-  if (gate == gate_unopened) {
+  if (gate == gate_unopened && !(interrupted && view.may_be_empty)) {
     gate = gpu::compare_and_swap(slice.gate, gate_unopened, now + view.deadline_ns);
     if (gate == gate_unopened) {
       gpu::store(slice.opened_at, now);
@@ -22,7 +22,7 @@ __device__ inline bool pass_gate(const slice_view& view, word gate, word now) {
   }
   // All blocks of a cooperative launch enter or none, so they go by what held before it.
   if (view.cooperative) return view.state->position.stopped == 0;
-  if (now < gate) return true;
+  if (now < gate && !interrupted) return true;
   // Millions of blocks may come late, and stores to one word queue up where loads do not.
   if (gate != gate_closed) gpu::store(slice.gate, gate_closed);
   return false;
@@ -41,8 +41,9 @@ __device__ inline bool is_deferred(const slice_view& view, const turn& own) {
 /// Decides whether a block with a turn runs now, and if so marks it. One thread asks per block.
 __device__ inline bool take_turn(const slice_view& view, const turn& own) {
   job_state& state = *view.state;
-  // Both loads are issued before either is needed.
+  // The loads are issued before any is needed.
   const word gate = gpu::load(state.slice.gate);
+  const bool interrupted = view.is_interrupted();
   if (has_entered(view, own)) {
     if (own.resumes || own.block >= state.position.high_water) {
       report_fault(view, fault::entered_twice, own.block);
@@ -50,7 +51,7 @@ __device__ inline bool take_turn(const slice_view& view, const turn& own) {
     return false;
   }
   const word now = gpu::clock();
-  if (is_deferred(view, own) || !pass_gate(view, gate, now)) return false;
+  if (is_deferred(view, own) || !pass_gate(view, gate, now, interrupted)) return false;
   if (own.resumes) {
     gpu::store(listed_block(view, own.index).resumed_at, now);
   } else {

@@ -28,8 +28,10 @@ class job_ledger {
       : job_(job), views_{job_view, job_view} {}
 
   /// The view for the next launch.
-  slice_view open(const slice_plan& plan) {
+  slice_view open(const slice_plan& plan, word number) {
     slice_view& view = views_[opened_++ % max_in_flight];
+    view.number = number;
+    view.may_be_empty = plan.queued && !view.cooperative;
     view.turns = turns_for(plan);
     view.deadline_ns = static_cast<word>(plan.deadline.count() * 1e9);
     view.strip_ns = static_cast<unsigned>(plan.strip.count() * 1e9);
@@ -46,7 +48,8 @@ class job_ledger {
     position_ = record.after;
     looped_ = looped_ || record.slice.looped != 0;
     return {measure(record, closing_time), record.slice.stopped != 0,
-            static_cast<double>(position_.suspended.progress) / static_cast<double>(whole_loop)};
+            static_cast<double>(position_.suspended.progress) / static_cast<double>(whole_loop),
+            record.interrupted};
   }
 
  private:
@@ -94,7 +97,7 @@ class job_ledger {
     measured.loops.longest_strip = nanoseconds(slice.longest_strip_ns);
     measured.loops.resume_time = nanoseconds(slice.resume_ns / (std::max<word>)(record.resumed, 1));
     if (slice.window_spent_at != 0) {
-      measured.loops.window_time = time_between(slice.opened_at, slice.window_spent_at);
+      measured.window_time = time_between(slice.opened_at, slice.window_spent_at);
     }
     return measured;
   }

@@ -69,8 +69,11 @@ struct slice_summary {
   word progress;
 };
 
-/// A job's state in device memory. All zeros at the start.
+/// A job's state in device memory.
 struct job_state {
+  /// Slices up to this number are to end at once. The host raises it at any moment.
+  alignas(128) word interrupted;
+  // From here on, all is zeros at the start.
   alignas(128) job_position position;
   alignas(128) slice_state slice;
   alignas(128) grid_meeting meeting;
@@ -84,6 +87,7 @@ struct slice_view {
   word* loop_marks{};  ///< A bit for each turn, set when its loop begins.
   state_pool pool;
   word blocks{};
+  word number = 1;  ///< Higher than that of any earlier slice on this state.
   /// How many blocks may run. The suspended ones take the first turns, and the window the others.
   word turns{};
   word deadline_ns{};
@@ -92,6 +96,11 @@ struct slice_view {
   unsigned last_strip = 1U << 31;  ///< A loop stops after a strip of this many iterations.
   unsigned stress_seed{};          ///< 0 in a slice without stress.
   bool cooperative{};
+  bool may_be_empty{};  ///< If it is interrupted before any block has entered.
+
+  [[nodiscard]] __device__ bool is_interrupted() const {
+    return gpu::load(state->interrupted) >= number;
+  }
 
   [[nodiscard]] __device__ word window_end() const {
     const job_position& position = state->position;
@@ -110,6 +119,7 @@ struct slice_record {
   word resumed;
   slice_state slice;
   word closed_at;
+  bool interrupted;
 };
 
 }  // namespace chunked::detail

@@ -44,6 +44,13 @@ __device__ inline word clock() {
   return now;
 }
 
+/// The multiprocessor's cycle counter, which is much quicker to read.
+__device__ inline unsigned cycles() {
+  unsigned now = 0;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(now));
+  return now;
+}
+
 /// Lets other threads run for about this long.
 __device__ inline void pause([[maybe_unused]] unsigned nanoseconds) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
@@ -136,6 +143,7 @@ dim3 block_index();
 dim3 block_size();
 dim3 grid_size();
 word clock();
+unsigned cycles();
 void pause(unsigned nanoseconds);
 void barrier_in_step();
 bool vote_in_step(bool vote);

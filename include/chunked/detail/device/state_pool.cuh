@@ -14,8 +14,8 @@ struct suspended_block {
   word block;
   word offset;      ///< Of its record.
   word resumed_at;  ///< When it came to enter() again, or 0.
-  word total;       ///< The most iterations that any of its threads had.
-  word left;        ///< The most that any has left.
+  word total;       ///< The most iterations that any of its threads had, or their sum.
+  word left;        ///< The same for what they have left.
   unsigned threads;
   unsigned cells;  ///< For each thread.
 };

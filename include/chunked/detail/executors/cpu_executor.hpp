@@ -44,20 +44,21 @@ class cpu_executor final : public executor {
     job.geometry.blocks = count_;
     job.geometry.resident = threads_;
     job.geometry.max_window = count_;
-    job.unit = work_unit::item;
+    job.unit = work_unit::cpu_item;
     job.identity = identity_;
     return job;
   }
 
   void enqueue(const slice_plan& plan) override {
-    while (workers_.size() < threads_) workers_.emplace_back([this] { work(); });
     const std::scoped_lock lock(mutex_);
+    while (workers_.size() < threads_) workers_.emplace_back([this] { work(); });
     deadline_ = plan.deadline;
     window_ = (std::min)(plan.window, waiting_.size());
     if (plan.stress) window_ = 1 + plan.stress->seed % ((window_ + 1) / 2);
     unclaimed_ = window_;
     ran_ = 0;
     opened_ = false;
+    interrupted_ = false;
     closed_ = false;
     slice_opened_.notify_all();
   }
@@ -66,7 +67,7 @@ class cpu_executor final : public executor {
     std::unique_lock lock(mutex_);
     const auto ended = [this] { return busy_ == 0 && !has_work(); };
     // The deadline counts from the first claim, so that every slice does some work.
-    state_changed_.wait(lock, [this] { return opened_; });
+    state_changed_.wait(lock, [this] { return opened_ || interrupted_; });
     state_changed_.wait_until(
         lock, opened_at_ + std::chrono::duration_cast<clock::duration>(deadline_), ended);
     closed_ = true;
@@ -74,22 +75,40 @@ class cpu_executor final : public executor {
     if (failure_) std::rethrow_exception(failure_);
 
     slice_result result;
-    result.measurement.elapsed = ended_at_ - opened_at_;
+    if (opened_) result.measurement.elapsed = ended_at_ - opened_at_;
     result.measurement.ran = ran_;
     result.measurement.refused = window_ - ran_;
     result.stopped_early = stopped_early_;
+    result.interrupted = interrupted_;
     return result;
   }
 
+  void interrupt() noexcept override {
+    const std::scoped_lock lock(mutex_);
+    interrupted_ = true;
+    closed_ = true;
+    state_changed_.notify_one();
+  }
+
+  /// No slice runs during a callback.
+  void settle() noexcept override {}
+
+  [[nodiscard]] bool owns(std::thread::id thread) override {
+    const std::scoped_lock lock(mutex_);
+    return std::any_of(workers_.begin(), workers_.end(),
+                       [&](const std::thread& worker) { return worker.get_id() == thread; });
+  }
+
   void drain() noexcept override {
-    {
-      const std::scoped_lock lock(mutex_);
-      closed_ = true;
-      quit_ = true;
-    }
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    quit_ = true;
     slice_opened_.notify_all();
-    for (std::thread& worker : workers_) worker.join();
-    workers_.clear();
+    // An item that is still running may ask a control whether its thread is one of these.
+    state_changed_.wait(lock, [this] { return busy_ == 0; });
+    std::vector<std::thread> workers = std::exchange(workers_, {});
+    lock.unlock();
+    for (std::thread& worker : workers) worker.join();
   }
 
  private:
@@ -144,10 +163,10 @@ class cpu_executor final : public executor {
   std::uint64_t threads_;
   const void* identity_;
   batch_function batch_;
-  std::vector<std::thread> workers_;
   std::atomic<bool> closed_{true};
 
   std::mutex mutex_;  ///< Guards all that follows.
+  std::vector<std::thread> workers_;
   std::condition_variable slice_opened_;
   std::condition_variable state_changed_;
   range_pool waiting_;
@@ -160,6 +179,7 @@ class cpu_executor final : public executor {
   unsigned busy_{};
   bool opened_{};
   bool stopped_early_{};
+  bool interrupted_{};
   bool quit_{};
   std::exception_ptr failure_;
 };

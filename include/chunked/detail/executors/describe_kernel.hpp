@@ -2,8 +2,8 @@
 
 #include <chunked/detail/device/pool_layout.cuh>
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/executors/current_device.hpp>
 #include <chunked/detail/executors/shape_checks.hpp>
-#include <chunked/detail/executors/stream_capture.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/launch_shape.hpp>
 
@@ -22,18 +22,6 @@ inline unsigned ring_log2_for(const job_geometry& job) {
   unsigned log2 = usual;
   while (job.launches_whole_grid && log2 < largest && (job.blocks >> log2) >= 4) ++log2;
   return log2;
-}
-
-inline int current_device() {
-  int device = 0;
-  cuda_check(cudaGetDevice(&device), "finding the current device");
-  return device;
-}
-
-inline int device_attribute(cudaDeviceAttr attribute) {
-  int value = 0;
-  cuda_check(cudaDeviceGetAttribute(&value, attribute, current_device()), "examining the device");
-  return value;
 }
 
 /// CUDA tells only whether there is a limit. These are the lowest that systems come with.
@@ -71,6 +59,17 @@ inline pool_demand describe_state(const cudaFuncAttributes& kernel, const launch
   return demand;
 }
 
+/// How many blocks of a launch the device runs at once.
+inline std::uint64_t count_resident(const void* kernel, const launch_config& config) {
+  int per_multiprocessor = 0;
+  cuda_check(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+          &per_multiprocessor, kernel, static_cast<int>(volume(config.block)), config.shared_bytes),
+      "computing the kernel's occupancy");
+  return static_cast<std::uint64_t>(
+      (std::max)(1, per_multiprocessor * device_attribute(cudaDevAttrMultiProcessorCount)));
+}
+
 struct kernel_description {
   job_description job;
   pool_demand state;
@@ -78,26 +77,18 @@ struct kernel_description {
 
 /// Checks that a kernel can run as a job on the current device, and describes that job.
 inline kernel_description describe_kernel(const void* kernel, const launch_config& config,
-                                          bool launches_whole_grid) {
-  check_not_capturing(config.stream);
+                                          work_unit unit, bool launches_whole_grid) {
   cudaFuncAttributes attributes{};
   cuda_check(cudaFuncGetAttributes(&attributes, kernel), "loading the kernel");
   check_kernel(attributes, config);
 
-  int per_multiprocessor = 0;
-  cuda_check(
-      cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-          &per_multiprocessor, kernel, static_cast<int>(volume(config.block)), config.shared_bytes),
-      "computing the kernel's occupancy");
-
   job_description job;
   job.geometry.blocks = volume(config.grid);
-  job.geometry.resident = static_cast<std::uint64_t>(
-      (std::max)(1, per_multiprocessor * device_attribute(cudaDevAttrMultiProcessorCount)));
+  job.geometry.resident = count_resident(kernel, config);
   job.geometry.launches_whole_grid = launches_whole_grid;
   job.geometry.max_window = std::uint64_t{1} << ring_log2_for(job.geometry);
   job.geometry.skip_cost = guess_skip_cost(job.geometry.resident);
-  job.unit = work_unit::block;
+  job.unit = unit;
   job.identity = kernel;
   job.queues = true;
   if (device_attribute(cudaDevAttrKernelExecTimeout) != 0) job.watchdog = assumed_watchdog;

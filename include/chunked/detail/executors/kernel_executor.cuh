@@ -4,9 +4,11 @@
 #include <chunked/detail/device/close_slice.cuh>
 #include <chunked/detail/device/job_ledger.cuh>
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/executors/cuda_context.hpp>
+#include <chunked/detail/executors/cuda_handles.hpp>
 #include <chunked/detail/executors/describe_kernel.hpp>
+#include <chunked/detail/executors/job_stream.hpp>
 #include <chunked/detail/executors/kernel_signature.cuh>
-#include <chunked/detail/executors/stream_capture.hpp>
 #include <chunked/detail/executors/workspace_lease.cuh>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/launch_shape.hpp>
@@ -17,7 +19,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 
 namespace chunked::detail {
 
@@ -34,12 +35,13 @@ class kernel_executor final : public executor {
  public:
   /// The arguments have the kernel's parameter types, and outlive the executor.
   template <class... Params>
-  kernel_executor(const void* kernel, const launch_config& config, Params&... arguments)
+  kernel_executor(const void* kernel, const launch_config& config, work_unit unit,
+                  Params&... arguments)
       : kernel_(kernel),
         config_(config),
-        device_(current_device()),
-        description_(describe_kernel(kernel, config, launches_whole_grid<Slice>(config))),
-        space_(ring_log2_for(geometry())),
+        stream_(config.stream),
+        description_(describe_kernel(kernel, config, unit, launches_whole_grid<Slice>(config))),
+        space_(context_.id(), ring_log2_for(geometry())),
         ledger_(geometry(), job_view()),
         arguments_{static_cast<void*>(std::addressof(arguments))..., &slice_} {
     // Loading a kernel may wait for the running ones, so it must not be left to the first launch.
@@ -50,18 +52,7 @@ class kernel_executor final : public executor {
   [[nodiscard]] job_description describe() const override { return description_.job; }
 
   void enqueue(const slice_plan& plan) override {
-    if (current_device() != device_) {
-      throw error(failure::misuse,
-                  "a callback changed the current device in mid-job. Have it restore device " +
-                      std::to_string(device_) + " before it returns.");
-    }
-    try {
-      submit(plan);
-    } catch (...) {
-      // Part of the slice may be in the stream, with no event behind it that drain() could await.
-      static_cast<void>(cudaStreamSynchronize(config_.stream));
-      throw;
-    }
+    stream_.submit(space_->slot_for(enqueued_).closed, [&] { launch(plan); });
     ++enqueued_;
   }
 
@@ -70,15 +61,16 @@ class kernel_executor final : public executor {
     cuda_check(cudaEventSynchronize(slot.closed), "running a slice");
     ++finished_;
     // The closing kernel may have queued behind other streams' work, which is not the slice's time.
-    float closing_ms = 0;
-    cuda_check(cudaEventElapsedTime(&closing_ms, slot.kernel_ended, slot.closed), "timing a slice");
-    return ledger_.close(*slot.record, duration{static_cast<double>(closing_ms) / 1e3});
+    return ledger_.close(*slot.record, time_between(slot.kernel_ended, slot.closed));
   }
 
-  void drain() noexcept override {
+  void interrupt() noexcept override { space_->line().interrupt(context_); }
+
+  void settle() noexcept override {
     if (finished_ == enqueued_) return;
-    static_cast<void>(cudaEventSynchronize(space_->slot_for(enqueued_ - 1).closed));
-    finished_ = enqueued_;
+    context_.visit([this] {
+      static_cast<void>(cudaEventSynchronize(space_->slot_for(enqueued_ - 1).closed));
+    });
   }
 
  private:
@@ -102,14 +94,10 @@ class kernel_executor final : public executor {
     return view;
   }
 
-  void submit(const slice_plan& plan) {
+  void launch(const slice_plan& plan) {
     cudaStream_t stream = config_.stream;
-    if (enqueued_ == 0) {
-      cuda_check(
-          cudaMemsetAsync(space_->state(), 0, workspace::bytes_for(mark_words(geometry())), stream),
-          "clearing the job's state");
-    }
-    slice_view view = ledger_.open(plan);
+    if (enqueued_ == 0) space_->clear(mark_words(geometry()), stream);
+    slice_view view = ledger_.open(plan, space_->line().number_slice(stream));
     slice_ = access::make<Slice>(view, config_.grid);
     const dim3 grid =
         geometry().launches_whole_grid ? config_.grid : dim3(static_cast<unsigned>(view.turns));
@@ -126,17 +114,13 @@ class kernel_executor final : public executor {
     cuda_check(
         cudaLaunchKernel(closing_kernel(), 1, closing_threads, closing_arguments.data(), 0, stream),
         "queueing a slice");
-    cuda_check(cudaEventRecord(slot.closed, stream), "queueing a slice");
-    // Windows holds launches back to submit them in batches, and a query makes it submit.
-    const cudaError_t status = cudaEventQuery(slot.closed);
-    if (status != cudaErrorNotReady) cuda_check(status, "running a slice");
   }
 
   const void* kernel_;
   launch_config config_;
-  int device_;
-  relaxed_capture_mode capture_mode_;
+  job_stream stream_;
   kernel_description description_;
+  cuda_context context_;  ///< After the description, which makes a context current.
   workspace_lease space_;
   job_ledger ledger_;
   Slice slice_;

@@ -2,6 +2,8 @@
 
 #include <chunked/detail/device/job_state.cuh>
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/executors/cuda_handles.hpp>
+#include <chunked/detail/executors/interrupt_line.cuh>
 #include <chunked/detail/executors/pool_memory.cuh>
 #include <chunked/detail/run/executor.hpp>
 
@@ -10,9 +12,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <type_traits>
 
 namespace chunked::detail {
 
@@ -34,22 +34,14 @@ class workspace {
     cudaEvent_t closed;
   };
 
-  explicit workspace(unsigned ring_log2) : ring_log2_(ring_log2) {
+  explicit workspace(unsigned ring_log2)
+      : ring_log2_(ring_log2),
+        state_(allocate_on_device<job_state>(bytes_for((std::size_t{1} << ring_log2) / word_bits))),
+        line_(&state()->interrupted) {
     void* memory = nullptr;
-    cuda_check(cudaMalloc(&memory, bytes_for((std::size_t{1} << ring_log2) / word_bits)),
-               "allocating the job's state");
-    state_.reset(static_cast<job_state*>(memory));
-    cuda_check(cudaHostAlloc(&memory, max_in_flight * sizeof(slice_record), cudaHostAllocMapped),
-               "allocating pinned memory");
-    records_.reset(static_cast<slice_record*>(memory));
     cuda_check(cudaHostGetDevicePointer(&memory, records_.get(), 0), "mapping pinned memory");
     records_on_device_ = static_cast<slice_record*>(memory);
-    for (auto& owner : events_) {
-      cudaEvent_t event = nullptr;
-      // Without this flag, a thread that waits for the event spins.
-      cuda_check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "creating an event");
-      owner.reset(event);
-    }
+    for (unique_event& event : events_) event = make_event();
   }
 
   [[nodiscard]] job_state* state() const { return state_.get(); }
@@ -59,10 +51,14 @@ class workspace {
   /// The ring and then the loop marks follow the state in one allocation.
   [[nodiscard]] word* marks() const { return reinterpret_cast<word*>(state() + 1); }
 
-  /// How much memory, from state() on, a job uses whose ring and loop marks have this size each.
-  [[nodiscard]] static std::size_t bytes_for(std::size_t mark_words) {
-    return sizeof(job_state) + 2 * mark_words * sizeof(word);
+  /// Readies the state for a job whose ring and loop marks have this size each.
+  void clear(std::size_t mark_words, cudaStream_t stream) const {
+    cuda_check(cudaMemsetAsync(&state()->position, 0,
+                               bytes_for(mark_words) - offsetof(job_state, position), stream),
+               "clearing the job's state");
   }
+
+  [[nodiscard]] interrupt_line& line() { return line_; }
 
   [[nodiscard]] pool_memory& pool() { return pool_; }
 
@@ -93,24 +89,16 @@ class workspace {
   }
 
  private:
-  struct free_device {
-    void operator()(void* memory) const noexcept { static_cast<void>(cudaFree(memory)); }
-  };
-  struct free_pinned {
-    void operator()(void* memory) const noexcept { static_cast<void>(cudaFreeHost(memory)); }
-  };
-  struct destroy_event {
-    void operator()(cudaEvent_t event) const noexcept {
-      static_cast<void>(cudaEventDestroy(event));
-    }
-  };
+  [[nodiscard]] static std::size_t bytes_for(std::size_t mark_words) {
+    return sizeof(job_state) + 2 * mark_words * sizeof(word);
+  }
 
   unsigned ring_log2_;
-  std::unique_ptr<job_state, free_device> state_;
-  std::unique_ptr<slice_record, free_pinned> records_;
+  device_memory<job_state> state_;
+  pinned_memory<slice_record> records_ = allocate_mapped<slice_record>(max_in_flight);
   slice_record* records_on_device_{};
-  std::array<std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, destroy_event>, 2 * max_in_flight>
-      events_;
+  std::array<unique_event, 2 * max_in_flight> events_;
+  interrupt_line line_;
   pool_memory pool_;
   std::optional<unsigned> shared_start_;
 };

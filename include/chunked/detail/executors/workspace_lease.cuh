@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/executors/context_id.hpp>
+#include <chunked/detail/executors/cuda_context.hpp>
 #include <chunked/detail/executors/workspace.cuh>
 
 #include <list>
@@ -14,8 +14,7 @@ namespace chunked::detail {
 /// their context, at exit or in cudaDeviceReset(); an entry of a dead context never matches again.
 class workspace_lease {
  public:
-  explicit workspace_lease(unsigned ring_log2) {
-    const context_id context = current_context();
+  workspace_lease(context_id context, unsigned ring_log2) {
     {
       const std::scoped_lock lock(idle().mutex);
       auto& entries = idle().entries;
@@ -26,7 +25,7 @@ class workspace_lease {
         }
       }
     }
-    held_.push_back(entry{context, workspace(ring_log2)});
+    held_.emplace_back(context, ring_log2);
   }
 
   workspace_lease(const workspace_lease&) = delete;
@@ -41,6 +40,8 @@ class workspace_lease {
 
  private:
   struct entry {
+    entry(context_id owner, unsigned ring_log2) : context(owner), space(ring_log2) {}
+
     context_id context;
     workspace space;
   };

@@ -69,6 +69,9 @@ __device__ bool is_less(A a, B b) {
 template <class Index, bool HasStride>
 class counted_range {
  public:
+  /// A block's progress is its longest thread's, since the sum of its threads' could overflow.
+  static constexpr bool counts_all_threads = false;
+
   template <class First, class Last, class Stride>
   __device__ counted_range(First first, Last last, [[maybe_unused]] Stride stride, fault& mistake)
       : next_(static_cast<bits>(first)) {
@@ -136,6 +139,8 @@ class counted_range {
 /// The iterations of `while (true)`. For progress, it counts as one until it ends.
 class endless_range {
  public:
+  static constexpr bool counts_all_threads = false;
+
   [[nodiscard]] __device__ word left() const { return left_; }
   [[nodiscard]] __device__ static word total() { return 1; }
 

@@ -46,8 +46,9 @@ __device__ CHUNKED_INLINE void run_resumable(const slice_view& view, Range range
     }
   }
   if (next == after_strip::finish) return;
-  detail::save_values(suspend_block<Grid>(view, cells, range.total(), range.left()), cell{cells},
-                      range, kept...);
+  detail::save_values(
+      suspend_block<Grid, Range::counts_all_threads>(view, cells, range.total(), range.left()),
+      cell{cells}, range, kept...);
   gpu::exit_thread();
 }
 

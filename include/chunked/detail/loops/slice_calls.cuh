@@ -61,6 +61,7 @@ class loop_calls {
   }
 
  protected:
+  friend access;
   [[nodiscard]] __device__ const slice_view& view() const { return view_; }
 
  private:

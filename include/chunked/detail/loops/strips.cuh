@@ -90,7 +90,8 @@ class strip_pacer {
     const unsigned growth = view.growth_log2;
     // These few short strips do not look at the deadline, so a short loop never has to.
     if (took < target >> growth && level_ + growth <= top_level) return level_ + growth;
-    if (now >= gpu::load(view.state->slice.gate)) return 0;
+    const word gate = gpu::load(view.state->slice.gate);
+    if (view.is_interrupted() || now >= gate) return 0;
     // The cost may have jumped late in the strip, so its mean says nothing about the next one.
     if (took > 2 * target) return 1;
     if (took > target) return level_ > 1 ? level_ - 1 : 1;

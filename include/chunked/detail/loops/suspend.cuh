@@ -42,7 +42,7 @@ __device__ inline unsigned list_block(const slice_view& view, const turn& own, u
 }
 
 /// Saves all of a block but its threads' variables, and returns this thread's cells for those.
-template <grid_kind Grid>
+template <grid_kind Grid, bool CountsAllThreads>
 __device__ cell* suspend_block(const slice_view& view, unsigned own_cells, word total, word left) {
   const unsigned threads = gpu::count_threads();
   const unsigned cells = block_max(own_cells, view.pool.max_cells);
@@ -54,8 +54,13 @@ __device__ cell* suspend_block(const slice_view& view, unsigned own_cells, word 
   suspended_block& entry = next_list(view)[place];
   const block_record record(view.pool, gpu::load(entry.offset));
   record.add_own_thread();
-  gpu::atomic_max(entry.total, total);
-  gpu::atomic_max(entry.left, left);
+  if constexpr (CountsAllThreads) {
+    gpu::atomic_add(entry.total, total);
+    gpu::atomic_add(entry.left, left);
+  } else {
+    gpu::atomic_max(entry.total, total);
+    gpu::atomic_max(entry.left, left);
+  }
   gpu::barrier();
   const unsigned rank = record.own_rank();
   record.save_shared({rank, threads});

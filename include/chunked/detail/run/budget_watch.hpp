@@ -2,11 +2,11 @@
 
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/detail/run/warning_sink.hpp>
+#include <chunked/detail/sizing/range_sizer.hpp>
 #include <chunked/detail/sizing/slice_sizer.hpp>
 #include <chunked/detail/text.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/error.hpp>
-#include <chunked/options.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -17,28 +17,23 @@ namespace chunked::detail {
 /// Tells the user when a job cannot keep its budget, or keeps it only by crawling.
 class budget_watch {
  public:
-  budget_watch(const job_description& job, const options& job_options, duration budget)
-      : job_(job), budget_(budget), warnings_(job_options, job.identity) {}
+  budget_watch(const job_description& job, warning_sink& warnings)
+      : job_(job), warnings_(&warnings) {}
 
-  void before_slice(const slice_sizer& sizer) {
-    if (job_.watchdog && sizer.budget() > (std::max)(budget_, *job_.watchdog * watchdog_share)) {
+  /// `budget` is the one that was asked for.
+  void before_slice(const slice_sizer& sizer, duration budget) {
+    if (job_.watchdog && sizer.budget() > (std::max)(budget, *job_.watchdog * watchdog_share)) {
       throw error(failure::misuse, skipping_text(sizer) + ". That needs a budget of " +
                                        to_text(sizer.budget()) +
                                        ", too near this device's watchdog limit of " +
                                        to_text(*job_.watchdog) + ". " + compact_advice);
     }
-    if (budget_ < smallest_useful_budget) {
-      warnings_.warn(warning_cause::small_budget, [&] {
-        return "the budget of " + to_text(budget_) +
-               " is close to what it takes to start a slice, so the job will be slow and slices "
-               "may overrun. Use a budget of 1 ms or more.";
-      });
-    }
-    if (sizer.skipping() > (std::max)(budget_, smallest_useful_budget) / 10) {
-      warnings_.warn(warning_cause::large_grid, [&] {
+    check_size(budget);
+    if (sizer.skipping() > (std::max)(budget, smallest_useful_budget) / 10) {
+      warnings_->warn(warning_cause::large_grid, [&] {
         const std::string raised =
-            sizer.budget() > budget_ ? ", which is raised to " + to_text(sizer.budget()) : "";
-        return skipping_text(sizer) + ", against a budget of " + to_text(budget_) + raised + ". " +
+            sizer.budget() > budget ? ", which is raised to " + to_text(sizer.budget()) : "";
+        return skipping_text(sizer) + ", against a budget of " + to_text(budget) + raised + ". " +
                compact_advice;
       });
     }
@@ -48,7 +43,7 @@ class budget_watch {
     const duration elapsed = slice.elapsed;
     const loop_measurement& loops = slice.loops;
     if (loops.resume_time > (std::max)(sizer.budget() / 4, smallest_useful_budget)) {
-      warnings_.warn(warning_cause::slow_resume, [&] {
+      warnings_->warn(warning_cause::slow_resume, [&] {
         return "a block takes " + to_text(loops.resume_time) +
                " to get back into its loop in each slice, against a budget of " +
                to_text(sizer.budget()) +
@@ -57,25 +52,40 @@ class budget_watch {
       });
     }
     // On the CPU the deadline itself comes late, by as long as its thread takes to wake.
-    const bool on_cpu = job_.unit == work_unit::item;
+    const bool on_cpu = job_.unit == work_unit::cpu_item;
     if (elapsed <= (std::max)(sizer.budget() * (on_cpu ? 1.25 : 1), smallest_useful_budget)) return;
-    if (loops.longest_strip > sizer.budget() / 2) {
-      warnings_.warn(warning_cause::long_iteration, [&] {
+    if (job_.unit == work_unit::block && loops.longest_strip > sizer.budget() / 2) {
+      warnings_->warn(warning_cause::long_iteration, [&] {
         const duration needed = (std::max)(2 * loops.longest_strip, elapsed) +
                                 2 * (loops.resume_time + sizer.skipping());
         return "one iteration of the kernel's loop, or a run of them that suddenly cost more, "
                "took " +
                to_text(loops.longest_strip) + ", too long for the budget of " +
                to_text(sizer.budget()) + ". Give each iteration less work, or use a budget of " +
-               std::to_string(std::chrono::ceil<std::chrono::milliseconds>(needed).count()) +
-               " ms.";
+               whole_milliseconds(needed) + ".";
       });
       return;
     }
-    warnings_.warn(warning_cause::long_block, [&] {
-      return "a slice took " + to_text(elapsed) + ", over the budget of " +
-             to_text(sizer.budget()) + ". Unless other work held it up, " + overrun_advice(loops);
-    });
+    warn_of_overrun(slice, sizer.budget());
+  }
+
+  void before_slice(const range_sizer& /*sizer*/, duration budget) { check_size(budget); }
+
+  void after_slice(const range_sizer& sizer, const slice_measurement& range) {
+    if (sizer.is_crawling()) {
+      warnings_->warn(warning_cause::small_budget, [&] {
+        return "each range takes " + to_text(sizer.fixed_cost()) +
+               " however few items it has, so at a budget of " + to_text(sizer.budget()) +
+               " the job is slow. Move set-up out of the range function, or use a budget of " +
+               whole_milliseconds(100 * sizer.fixed_cost()) + ".";
+      });
+    }
+    // Libraries load their kernels on the first call, which a smaller range would not shorten.
+    const bool is_warm_up = !has_seen_range_ && range.ran < job_.geometry.blocks;
+    has_seen_range_ = true;
+    if (!is_warm_up && range.elapsed > (std::max)(sizer.budget(), smallest_useful_budget)) {
+      warn_of_overrun(range, sizer.budget());
+    }
   }
 
  private:
@@ -85,14 +95,42 @@ class budget_watch {
   static constexpr const char* compact_advice =
       "Give the kernel a chunked::compact_slice, which launches only the blocks that run.";
 
-  [[nodiscard]] const char* overrun_advice(const loop_measurement& loops) const {
-    if (job_.unit == work_unit::item) {
+  static std::string whole_milliseconds(duration time) {
+    return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(time).count()) + " ms";
+  }
+
+  void check_size(duration budget) {
+    if (budget >= smallest_useful_budget) return;
+    warnings_->warn(warning_cause::small_budget, [&] {
+      return "the budget of " + to_text(budget) +
+             " is close to what it takes to start a slice, so the job will be slow and slices "
+             "may overrun. Use a budget of 1 ms or more.";
+    });
+  }
+
+  void warn_of_overrun(const slice_measurement& slice, duration budget) {
+    warnings_->warn(warning_cause::long_block, [&] {
+      return "a slice took " + to_text(slice.elapsed) + ", over the budget of " + to_text(budget) +
+             ". Unless other work held it up, " + overrun_advice(slice);
+    });
+  }
+
+  [[nodiscard]] const char* overrun_advice(const slice_measurement& slice) const {
+    if (job_.unit == work_unit::range) {
+      return slice.ran > job_.geometry.multiple
+                 ? "its items cost more than those before, and a range cannot be cut short. Put "
+                   "the dearest items first, or use a smaller budget than you need."
+                 : "even the shortest range is too long. Give each item less work, lower "
+                   "multiple_of, or raise the budget.";
+    }
+    if (job_.unit != work_unit::block) {
       return "an item is too long. Give each item less work, or raise the budget.";
     }
-    return loops.began ? "the code outside the loop is too long. Move it into the loop, or raise "
-                         "the budget."
-                       : "a block is too long. Make the kernel's long loop resumable with "
-                         "slice.loop, give each block less work, or raise the budget.";
+    return slice.loops.began
+               ? "the code outside the loop is too long. Move it into the loop, or raise "
+                 "the budget."
+               : "a block is too long. Make the kernel's long loop resumable with "
+                 "slice.loop, give each block less work, or raise the budget.";
   }
 
   [[nodiscard]] std::string skipping_text(const slice_sizer& sizer) const {
@@ -101,8 +139,8 @@ class budget_watch {
   }
 
   job_description job_;
-  duration budget_;
-  warning_sink warnings_;
+  warning_sink* warnings_;
+  bool has_seen_range_{};
 };
 
 }  // namespace chunked::detail

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <chunked/detail/control/steerable.hpp>
 #include <chunked/detail/sizing/job_geometry.hpp>
 #include <chunked/detail/sizing/slice_plan.hpp>
 #include <chunked/duration.hpp>
 
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 
 namespace chunked::detail {
@@ -14,7 +17,12 @@ namespace chunked::detail {
 /// A driver may time a batch of queued launches as one.
 inline constexpr std::size_t max_in_flight = 2;
 
-enum class work_unit { block, item };
+/// What the user has written, and so what a warning tells them to change.
+enum class work_unit { block, device_item, cpu_item, range };
+
+/// Its address stands for a type. It is not const, since a linker may merge equal constants.
+template <class T>
+inline char type_identity{};
 
 struct job_description {
   job_geometry geometry;
@@ -32,29 +40,36 @@ struct slice_result {
   bool stopped_early{};
   /// The finished parts of all suspended blocks, in blocks.
   double partly_done{};
+  /// If so, its measurement says little about the next slice.
+  bool interrupted{};
 };
 
 /// Runs the slices of one job, and remembers which of its blocks have run.
-class executor {
+class executor : public steerable {
  public:
-  executor() = default;
-  executor(const executor&) = delete;
-  executor& operator=(const executor&) = delete;
-  virtual ~executor() = default;
-
   [[nodiscard]] virtual job_description describe() const = 0;
 
-  /// Starts or queues a slice. It runs at least one block, unless the job has ended.
+  /// False once the executor knows that the job ends with the slices in flight.
+  [[nodiscard]] virtual bool takes_slices() const { return true; }
+
+  /// Starts or queues a slice. It runs at least one block, unless the job has ended, or it is
+  /// queued and then interrupted.
   virtual void enqueue(const slice_plan& plan) = 0;
 
   /// Sleeps until the oldest slice in flight has ended.
   virtual slice_result wait() = 0;
 
   /// Returns when nothing is in flight. The job does not go on afterwards.
-  virtual void drain() noexcept = 0;
+  virtual void drain() noexcept { settle(); }
 
   [[nodiscard]] virtual duration now() const {
     return std::chrono::steady_clock::now().time_since_epoch();
+  }
+
+  /// Lets `time` pass on the clock of now(), or less if `alarm` is notified.
+  virtual void sleep(std::condition_variable& alarm, std::unique_lock<std::mutex>& lock,
+                     duration time) {
+    alarm.wait_for(lock, time);
   }
 };
 

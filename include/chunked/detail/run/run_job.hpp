@@ -1,8 +1,16 @@
 #pragma once
 
+#include <chunked/detail/access.hpp>
+#include <chunked/detail/console/status_line.hpp>
+#include <chunked/detail/control/job_link.hpp>
 #include <chunked/detail/run/budget_watch.hpp>
 #include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/run/job_settings.hpp>
+#include <chunked/detail/run/progress_meter.hpp>
+#include <chunked/detail/run/slice_queue.hpp>
 #include <chunked/detail/run/stress.hpp>
+#include <chunked/detail/run/warning_sink.hpp>
+#include <chunked/detail/sizing/budget.hpp>
 #include <chunked/detail/sizing/slice_sizer.hpp>
 #include <chunked/options.hpp>
 #include <chunked/progress.hpp>
@@ -11,118 +19,187 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <limits>
+#include <optional>
 
 namespace chunked::detail {
 
 /// The one run loop, behind every entry point.
+template <class Sizer>
 class run_loop {
  public:
-  run_loop(executor& work, const options& job_options, duration budget)
+  run_loop(executor& work, const job_settings& settings)
       : work_(&work),
-        options_(&job_options),
-        budget_(budget),
-        stress_(resolve_stress(job_options.stress)),
+        settings_(settings),
         job_(work.describe()),
-        sizer_(job_.geometry, budget),
-        watch_(job_, job_options, budget),
-        started_(work.now()) {}
+        budget_(settings.budget),
+        sizer_(job_.geometry, budget_),
+        warnings_(*settings.given, job_.identity),
+        watch_(job_, warnings_),
+        queue_(work, job_.geometry.blocks),
+        link_(access::contents(settings.given->control), work),
+        started_(work.now()),
+        next_start_(settings.duty.rests() ? link_.owed_rest() : started_) {}
 
   run_loop(const run_loop&) = delete;
   run_loop& operator=(const run_loop&) = delete;
-  ~run_loop() { work_->drain(); }
+
+  ~run_loop() {
+    if (queue_.in_flight() > 0) link_.interrupt();
+    work_->drain();
+    if (settings_.given->on_progress) status_line::of_process().end_own();
+  }
 
   report run() {
-    fill_queue();
-    while (in_flight() > 0 && left() > 0) {
-      const slice_measurement slice = finish_slice();
-      // The device gets its next slice before the user's code gets the host.
-      if (job_.queues) fill_queue();
-      watch_.after_slice(sizer_, slice);
-      if (options_->on_progress) options_->on_progress(current_progress());
+    if (link_.started_cancelled()) return refuse_to_start();
+    if (queue_.left() == 0) link_.publish(progress{1, duration{0}, duration{0}, 0});
+    while (!has_ended()) {
+      if (queue_.in_flight() == 0) wait_for_turn();
       fill_queue();
+      if (queue_.in_flight() > 0) finish_slices();
     }
     // This one was queued behind the slice that finished the job, and has nothing to do.
-    if (in_flight() > 0) work_->wait();
+    if (queue_.in_flight() > 0) queue_.pop();
+    if (queue_.left() > 0 && !stopped()) report_.outcome = outcome::cancelled;
     report_.elapsed = work_->now() - started_;
     return report_;
   }
 
  private:
-  /// About what the device idles when the host has to wake before it queues a slice.
-  static constexpr duration host_round_trip{50e-6};
+  [[nodiscard]] bool stopped() const { return report_.outcome == outcome::stopped_early; }
 
-  [[nodiscard]] std::uint64_t in_flight() const { return enqueued_ - report_.slices; }
-  [[nodiscard]] std::uint64_t left() const { return job_.geometry.blocks - done_; }
+  [[nodiscard]] bool has_ended() {
+    return queue_.left() == 0 || (queue_.in_flight() == 0 && (stopped() || link_.is_cancelled()));
+  }
 
-  slice_plan& plan_of(std::uint64_t slice) { return plans_[slice % max_in_flight]; }
+  report refuse_to_start() {
+    const job_link::absence away(link_);
+    warnings_.warn(warning_cause::started_cancelled, [] {
+      return "the job did nothing, because its control was cancelled before it started. A cancel "
+             "lasts until control.reset().";
+    });
+    report_.outcome = outcome::cancelled;
+    return report_;
+  }
+
+  void wait_for_turn() {
+    if (settings_.duty.rests()) link_.rest_until(next_start_, *work_);
+    if (!link_.is_halted()) return;
+    const duration since = work_->now();
+    link_.wait_while_paused();
+    paused_ += work_->now() - since;
+  }
+
+  /// Whether slices run during callbacks. One that pauses after each slice, to read the buffers,
+  /// would cut every next slice short as it starts.
+  [[nodiscard]] bool runs_ahead() { return job_.queues && !link_.pauses_itself(); }
 
   [[nodiscard]] bool wants_slice() {
-    if (left() == 0 || report_.outcome != outcome::finished) return false;
-    if (in_flight() == 0) return true;
+    if (queue_.left() == 0 || stopped() || !work_->takes_slices()) return false;
+    if (queue_.in_flight() == 0) return work_->now() >= next_start_;
     // The first slice runs alone: a kernel that ignores its slice must not be launched twice.
-    if (!job_.queues || report_.slices == 0 || in_flight() == max_in_flight) return false;
+    if (!runs_ahead() || queue_.ended() == 0 || queue_.in_flight() == max_in_flight) return false;
+    // After an interrupt comes a slice that is not queued, so pauses cannot starve the job.
+    if (was_interrupted_ || settings_.duty.rests() || !sizer_.may_queue()) return false;
     // Behind a slice that may finish the job, another could be a pass over the grid for nothing.
     // Any slice may finish a loop, so there the cheaper risk is taken.
-    return plan_of(report_.slices).window < left() - suspended_ ||
-           (suspended_ > 0 && sizer_.skipping() < host_round_trip);
+    return !queue_.oldest_may_finish() || (queue_.suspended() > 0 && sizer_.is_cheap_to_waste());
+  }
+
+  void follow_budget() {
+    const std::optional<duration> ordered = link_.budget();
+    if (ordered == ordered_budget_) return;
+    ordered_budget_ = ordered;
+    budget_ = ordered ? resolve_budget(*ordered) : settings_.budget;
+    sizer_.set_budget(budget_);
   }
 
   void fill_queue() {
-    while (wants_slice()) {
-      watch_.before_slice(sizer_);
-      slice_plan& plan = plan_of(enqueued_);
-      plan = sizer_.plan();
-      if (stress_) plan.stress = stress_for(enqueued_);
-      work_->enqueue(plan);
-      ++enqueued_;
+    follow_budget();
+    while (wants_slice() && !link_.is_halted()) {
+      {
+        const job_link::absence away(link_);
+        watch_.before_slice(sizer_, budget_);
+      }
+      slice_plan plan = sizer_.plan();
+      plan.queued = queue_.in_flight() > 0;
+      if (settings_.stress) plan.stress = stress_for(queue_.enqueued());
+      if (!link_.admit([&] { queue_.push(plan, budget_); })) return;
     }
   }
 
-  slice_measurement finish_slice() {
-    const slice_result result = work_->wait();
-    const slice_measurement& slice = result.measurement;
-    if (const slice_plan& plan = plan_of(report_.slices); !plan.stress) sizer_.observe(plan, slice);
-    done_ += slice.ran - slice.loops.suspended;
-    suspended_ = suspended_ - slice.loops.resumed + slice.loops.suspended;
-    partly_done_ = result.partly_done;
-    ++report_.slices;
-    if (slice.elapsed > budget_) ++report_.slices_over_budget;
-    report_.longest_slice = (std::max)(report_.longest_slice, slice.elapsed);
-    if (result.stopped_early) report_.outcome = outcome::stopped_early;
-    return slice;
+  /// Finishes the oldest slice. A halted job finishes all before any callback, so that its progress
+  /// stands still once pause() has returned.
+  void finish_slices() {
+    std::array<tracked_slice, max_in_flight> slices{};
+    std::array<progress, max_in_flight> updates{};
+    std::size_t count = 0;
+    do {
+      slices[count] = queue_.pop();
+      account_for(slices[count]);
+      updates[count] = measure_progress(slices[count].result);
+      link_.publish(updates[count++]);
+    } while (queue_.in_flight() > 0 && queue_.left() > 0 && link_.is_halted());
+
+    // The device gets its next slice before the user's code gets the host.
+    if (runs_ahead()) fill_queue();
+    const job_link::absence away(link_);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (slices[i].budget == budget_) watch_.after_slice(sizer_, slices[i].result.measurement);
+      if (settings_.given->on_progress) settings_.given->on_progress(updates[i]);
+    }
   }
 
-  [[nodiscard]] progress current_progress() const {
-    const double done = static_cast<double>(done_) + partly_done_;
-    const duration elapsed = work_->now() - started_;
-    duration remaining{done > 0
-                           ? elapsed.count() * (static_cast<double>(left()) - partly_done_) / done
-                           : std::numeric_limits<double>::infinity()};
-    if (report_.outcome != outcome::finished) remaining = {};
-    return {done / static_cast<double>(job_.geometry.blocks), elapsed, remaining, report_.slices};
+  void account_for(const tracked_slice& slice) {
+    const slice_measurement& measured = slice.result.measurement;
+    was_interrupted_ = slice.result.interrupted;
+    if (!slice.plan.stress && !was_interrupted_) sizer_.observe(slice.plan, measured);
+    ++report_.slices;
+    if (measured.elapsed > slice.budget) ++report_.slices_over_budget;
+    report_.longest_slice = (std::max)(report_.longest_slice, measured.elapsed);
+    if (slice.result.stopped_early) report_.outcome = outcome::stopped_early;
+    if (settings_.duty.rests()) {
+      next_start_ = settings_.duty.next_start(next_start_, work_->now(), measured.elapsed);
+      link_.owe_rest(next_start_);
+    }
+  }
+
+  [[nodiscard]] progress measure_progress(const slice_result& slice) {
+    const double done =
+        static_cast<double>(job_.geometry.blocks - queue_.left()) + slice.partly_done;
+    const double left = static_cast<double>(queue_.left()) - slice.partly_done;
+    const duration now = work_->now();
+    // A slice's rest counts with the slice.
+    const duration active = (std::max)(now, next_start_) - started_ - paused_;
+    // Zero is how the user tells the last update.
+    constexpr duration least{(std::numeric_limits<double>::min)()};
+    const duration remaining = (std::max)(meter_.remaining(done, left, active), least);
+    return {done / static_cast<double>(job_.geometry.blocks), now - started_,
+            has_ended() ? duration::zero() : remaining, report_.slices};
   }
 
   executor* work_;
-  const options* options_;
-  duration budget_;
-  bool stress_;
+  job_settings settings_;
   job_description job_;
-  slice_sizer sizer_;
+  duration budget_;
+  std::optional<duration> ordered_budget_;  ///< What the control has set.
+  Sizer sizer_;
+  warning_sink warnings_;
   budget_watch watch_;
+  slice_queue queue_;
+  progress_meter meter_;
+  job_link link_;
   duration started_;
-  std::array<slice_plan, max_in_flight> plans_{};
-  std::uint64_t enqueued_{};
-  std::uint64_t done_{};
-  std::uint64_t suspended_{};
-  double partly_done_{};
+  duration next_start_;
+  duration paused_{};
+  bool was_interrupted_{};
   report report_;
 };
 
 /// Runs a job to its end. However it ends, nothing is left in flight.
-inline report run_job(executor& work, const options& job_options, duration budget) {
-  return run_loop(work, job_options, budget).run();
+template <class Sizer = slice_sizer>
+report run_job(executor& work, const job_settings& settings) {
+  return run_loop<Sizer>(work, settings).run();
 }
 
 }  // namespace chunked::detail

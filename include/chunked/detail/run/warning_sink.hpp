@@ -1,12 +1,13 @@
 #pragma once
 
+#include <chunked/detail/console/status_line.hpp>
 #include <chunked/options.hpp>
 #include <chunked/warning.hpp>
 
 #include <cstdint>
-#include <cstdio>
 #include <mutex>
 #include <set>
+#include <string>
 #include <utility>
 
 namespace chunked::detail {
@@ -26,7 +27,7 @@ class warning_sink {
     if (options_->on_warning) {
       options_->on_warning(warning{cause, message()});
     } else if (is_new_to_process(cause)) {
-      static_cast<void>(std::fprintf(stderr, "chunked: warning: %s\n", message().c_str()));
+      status_line::of_process().print(std::string("chunked: warning: ") + message());
     }
   }
 

@@ -7,13 +7,15 @@
 
 namespace chunked::detail {
 
-/// What is known about a job before its first slice. On the CPU, a "block" is an item.
+/// What is known about a job before its first slice. On the CPU and in ranges, a "block" is an
+/// item.
 struct job_geometry {
   std::uint64_t blocks{};
   std::uint64_t resident{1};  ///< Blocks that run at the same time.
   std::uint64_t max_window{};
   bool launches_whole_grid{};  ///< Every slice also starts the blocks outside its window.
   duration skip_cost{};        ///< A guess at what one such block adds to a launch.
+  std::uint64_t multiple{1};   ///< Of which all ranges but the last are.
 };
 
 /// A GPU starts little more than one block a nanosecond, and fewer when few fit on it at once,

@@ -24,6 +24,8 @@ struct slice_plan {
   /// How fast strips that are far too short grow.
   unsigned strip_growth_log2{};
   std::optional<stress_plan> stress{};
+  /// It waits behind another slice. Only then may an interrupt keep it from doing any work.
+  bool queued{};
 };
 
 /// What the resumable loops of a slice did.
@@ -33,8 +35,6 @@ struct loop_measurement {
   std::uint64_t suspended{};
   duration longest_strip{};  ///< Zero if none took over twice its time.
   duration resume_time{};    ///< The mean time from enter() to a resumed loop.
-  /// How long it took to start all blocks of the window, if it did. Loops may run on after that.
-  std::optional<duration> window_time{};
 };
 
 /// What a slice did.
@@ -48,6 +48,8 @@ struct slice_measurement {
   std::uint64_t lead_blocks{};
   duration lead_time{};
   loop_measurement loops{};
+  /// How long it took to start all blocks of the window, if it did. They run on after that.
+  std::optional<duration> window_time{};
 };
 
 }  // namespace chunked::detail

@@ -29,6 +29,15 @@ class slice_sizer {
   /// The requested budget, raised if skipping would take more than half of it.
   [[nodiscard]] duration budget() const { return (std::max)(requested_, 2 * skipping()); }
 
+  void set_budget(duration budget) { requested_ = budget; }
+
+  /// Whether a launch that finds nothing to do costs less than waking the host to decide on it.
+  [[nodiscard]] bool is_cheap_to_waste() const { return skipping() < host_round_trip; }
+
+  /// A queued launch passes over the grid also after a cancel. Between long slices, the gap that it
+  /// would close is not worth that.
+  [[nodiscard]] bool may_queue() const { return is_cheap_to_waste() || budget() <= long_slice; }
+
   [[nodiscard]] slice_plan plan() const {
     const duration room = budget() * (1 - jitter_share) - skipping();
     if (!block_cost_) {
@@ -59,7 +68,7 @@ class slice_sizer {
     // fraction of the last.
     duration starting = (std::min)(busy, plan.deadline);
     if (slice.loops.suspended > 0 && slice.refused == 0) {
-      starting = (std::min)(starting, slice.loops.window_time.value_or(starting));
+      starting = (std::min)(starting, slice.window_time.value_or(starting));
     }
     block_cost_ = (std::max)({starting / ran, skip_.per_refused_block(), cheapest_block});
 
@@ -70,10 +79,15 @@ class slice_sizer {
     const duration unstoppable = slice.loops.began ? slice.loops.longest_strip : block_life;
     const duration overshoot = (busy - plan.deadline) * tail_safety;
     tail_ = (std::min)((std::max)({unstoppable, overshoot, tail_ * tail_memory}), budget());
+    drain_ = (std::max)({tail_, busy - slice.window_time.value_or(busy), drain_ * tail_memory});
     if (slice.loops.longest_strip > budget() * unseen_tail_share) uneven_loops_ = true;
   }
 
  private:
+  /// About what the device idles when the host has to wake before it queues a slice.
+  static constexpr duration host_round_trip{50e-6};
+  static constexpr duration long_slice{0.25};
+  static constexpr duration prompt_refusal{0.8e-3};
   static constexpr double jitter_share = 0.02;
   static constexpr double first_slice_share = 1.0 / 3;
   /// Blocks may become this long without notice, and the launch still fits.
@@ -102,10 +116,19 @@ class slice_sizer {
     return cost > duration::zero() ? time / cost : static_cast<double>(job_.blocks);
   }
 
+  /// After a cancel, the rest of two windows has to be refused, which at a long budget could take a
+  /// noticeable time. There a compact launch is kept short, unless waiting for its last blocks
+  /// would then take over half a percent of the job.
+  [[nodiscard]] double longest_prompt_window() const {
+    if (job_.launches_whole_grid || budget() <= long_slice) return static_cast<double>(job_.blocks);
+    return (std::max)(refusable_in(prompt_refusal), block_cost_ ? 200 * drain_ / *block_cost_ : 0);
+  }
+
   /// Adds the wave that is under way at the deadline, and sets aside the time to refuse them all.
   [[nodiscard]] slice_plan plan_for(double blocks, duration usable) const {
     const std::uint64_t limit = (std::min)(job_.blocks, job_.max_window);
-    const double wanted = blocks + static_cast<double>(job_.resident);
+    const double wanted =
+        (std::min)(blocks, longest_prompt_window()) + static_cast<double>(job_.resident);
     const std::uint64_t window =
         wanted < static_cast<double>(limit) ? static_cast<std::uint64_t>(wanted) : limit;
     const duration deadline = usable - refusal_cost() * static_cast<double>(window);
@@ -118,6 +141,7 @@ class slice_sizer {
   skip_estimate skip_;
   std::optional<duration> block_cost_;  ///< The time from one block's start to the next one's.
   duration tail_{};                     ///< How long blocks run on after the deadline.
+  duration drain_{};                    ///< And after the window's last one has started.
   /// Where a dear iteration recurs, a strip that grew eightfold could take in seven of them.
   bool uneven_loops_{};
 };

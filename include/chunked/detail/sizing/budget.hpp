@@ -28,12 +28,16 @@ inline duration parse_budget_ms(const std::string& text) {
   return budget;
 }
 
-/// The budget that a job runs with: the environment's if it has one, else the program's.
-inline duration resolve_budget(duration requested) {
-  if (!is_valid_budget(requested)) {
-    throw error(failure::misuse, "options.budget is " + to_text(requested) +
+inline void check_budget(duration budget, const char* what) {
+  if (!is_valid_budget(budget)) {
+    throw error(failure::misuse, what + (" is " + to_text(budget)) +
                                      ", but a budget is positive and finite, such as 100 ms.");
   }
+}
+
+/// The budget that a job runs with: the environment's if it has one, else the program's.
+inline duration resolve_budget(duration requested) {
+  check_budget(requested, "options.budget");
   const char* const text = std::getenv("CHUNKED_BUDGET_MS");
   return text != nullptr && *text != '\0' ? parse_budget_ms(text) : requested;
 }

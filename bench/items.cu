@@ -1,0 +1,73 @@
+// for_each beside a hand-written grid-stride kernel, over 2^33 indices.
+
+#include "comparison.hpp"
+
+#include <device_array.hpp>
+
+#include <chunked/chunked.cuh>
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+namespace bench {
+namespace {
+
+constexpr std::uint64_t count = std::uint64_t{1} << 33;
+
+/// Sums the indices whose hash, SplitMix64's, ends in 24 zero bits.
+struct hash_item {
+  unsigned long long* sum;
+
+  __device__ void operator()(std::uint64_t index) const {
+    std::uint64_t hash = (index ^ (index >> 30)) * 0xBF58476D1CE4E5B9ULL;
+    hash = (hash ^ (hash >> 27)) * 0x94D049BB133111EBULL;
+    if (((hash ^ (hash >> 31)) & 0xFFFFFF) == 0) atomicAdd(sum, index);
+  }
+};
+
+__global__ void grid_stride(std::uint64_t items, hash_item function) {
+  const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+  for (std::uint64_t i = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < items;
+       i += stride) {
+    function(i);
+  }
+}
+
+/// The fastest of several grids, from one wave up.
+launch_times best_hand_written(unsigned long long* sum) {
+  chunked::detail::launch_config config;
+  config.block = 256;
+  const auto wave =
+      static_cast<unsigned>(count_resident(reinterpret_cast<const void*>(grid_stride), config));
+  launch_times best{0, {}, chunked::duration::max()};
+  for (const unsigned waves : {1U, 4U, 32U, 256U}) {
+    example::check(cudaMemset(sum, 0, sizeof *sum), "clearing");
+    const launch_times times = time_launches([&] {
+      grid_stride<<<wave * waves, 256>>>(count, hash_item{sum});
+      example::check(cudaStreamSynchronize(nullptr), "the single launch");
+    });
+    if (times.span < best.span) best = times;
+  }
+  return best;
+}
+
+void for_each_hash(benchmark::State& state) {
+  const chunked::options options{std::chrono::milliseconds(state.range(0))};
+  for ([[maybe_unused]] auto iteration : state) {
+    const example::device_array<unsigned long long> sums(std::vector<unsigned long long>(2));
+    const launch_times single = best_hand_written(sums.data());
+    chunked::report report;
+    const launch_times sliced = time_launches(
+        [&] { report = chunked::for_each(count, options, hash_item{sums.data() + 1}); });
+    report_comparison(state, single, sliced, report);
+    state.counters["call_ratio"] = report.elapsed / single.span;
+    const std::vector<unsigned long long> found = sums.to_vector();
+    if (found[0] != found[1]) state.SkipWithError("the sums differ");
+  }
+}
+
+BENCHMARK(for_each_hash)->Apply(as_whole_jobs)->ArgName("budget_ms")->Arg(100)->Arg(16)->Arg(2);
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <chunked/detail/control/steerable.hpp>
+#include <chunked/duration.hpp>
+#include <chunked/progress.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace chunked::detail {
+
+inline constexpr progress not_begun{0, duration{0},
+                                    duration{std::numeric_limits<double>::infinity()}, 0};
+
+/// What the copies of a control share. These are the user's calls; job_link has the job's.
+///
+/// A job's thread may sit in a callback for any time, even waiting for the thread that pauses. So
+/// pause() does not wait for that thread: while it is away from its work, pause() settles the work
+/// itself.
+class control_state {
+ public:
+  void cancel() {
+    const std::scoped_lock lock(mutex_);
+    cancel_jobs();
+  }
+
+  void pause() {
+    std::unique_lock lock(mutex_);
+    paused_ = true;
+    for (job* const own : jobs_) {
+      if (!own->nested) own->work->interrupt();
+      if (own->thread == std::this_thread::get_id()) own->pauses_itself = true;
+    }
+    if (const job* const caller = job_working_on_this_thread()) {
+      // The work cannot drain while the caller is part of it. Earlier ranges can.
+      const bool is_jobs_thread = caller->thread == std::this_thread::get_id();
+      lock.unlock();
+      if (is_jobs_thread) caller->work->settle();
+      return;
+    }
+    while (paused_) {
+      const auto busy = std::find_if(jobs_.begin(), jobs_.end(), [](job* j) { return !j->idle; });
+      if (busy == jobs_.end()) return;
+      if ((*busy)->away && !(*busy)->being_settled) {
+        settle(**busy, lock);
+      } else {
+        changed_.wait(lock);
+      }
+    }
+  }
+
+  void resume() {
+    const std::scoped_lock lock(mutex_);
+    paused_ = false;
+    changed_.notify_all();
+  }
+
+  /// Jobs that have been cancelled stay so.
+  void reset() {
+    const std::scoped_lock lock(mutex_);
+    absorb_signals();
+    cancelled_ = false;
+    paused_ = false;
+    budget_.reset();
+    latest_ = not_begun;
+    changed_.notify_all();
+  }
+
+  void set_budget(duration budget) {
+    const std::scoped_lock lock(mutex_);
+    budget_ = budget;
+  }
+
+  [[nodiscard]] progress latest() {
+    const std::scoped_lock lock(mutex_);
+    return latest_;
+  }
+
+  /// From now until as many calls of unfollow_signals(), a rise of `count` is a cancel. A signal
+  /// handler can do no more than raise it, so jobs look at it themselves.
+  void follow_signals(const std::atomic<unsigned>& count) {
+    const std::scoped_lock lock(mutex_);
+    absorb_signals();
+    ++followers_;
+    signals_ = &count;
+    signals_seen_ = count;
+  }
+
+  void unfollow_signals() {
+    const std::scoped_lock lock(mutex_);
+    absorb_signals();
+    if (--followers_ == 0) signals_ = nullptr;
+  }
+
+  void look_for_signals() {
+    const std::scoped_lock lock(mutex_);
+    absorb_signals();
+  }
+
+ private:
+  friend class job_link;
+
+  struct job {
+    steerable* work{};
+    std::thread::id thread = std::this_thread::get_id();
+    /// It runs inside an item or range of another job of this control, which cannot drain until
+    /// this one has ended. So it takes no pause.
+    bool nested{};
+    bool cancelled{};
+    bool idle = true;  ///< None of its slices is running.
+    bool away{};       ///< Its thread is in a callback, or waiting to go on.
+    bool being_settled{};
+    bool pauses_itself{};
+  };
+
+  void cancel_jobs() {
+    cancelled_ = true;
+    for (job* const own : jobs_) {
+      own->cancelled = true;
+      own->work->interrupt();
+    }
+    changed_.notify_all();
+  }
+
+  void absorb_signals() {
+    if (signals_ == nullptr || *signals_ == signals_seen_) return;
+    signals_seen_ = *signals_;
+    cancel_jobs();
+  }
+
+  /// The job whose item or range function has called us, if any.
+  [[nodiscard]] const job* job_working_on_this_thread() const {
+    const std::thread::id self = std::this_thread::get_id();
+    for (const job* const own : jobs_) {
+      if ((own->thread == self && !own->away) || own->work->owns(self)) return own;
+    }
+    return nullptr;
+  }
+
+  void settle(job& absent, std::unique_lock<std::mutex>& lock) {
+    absent.being_settled = true;
+    lock.unlock();
+    absent.work->settle();
+    lock.lock();
+    absent.being_settled = false;
+    absent.idle = true;
+    changed_.notify_all();
+  }
+
+  std::mutex mutex_;  ///< Guards all that follows, and the jobs' fields.
+  std::condition_variable changed_;
+  std::vector<job*> jobs_;
+  bool cancelled_{};
+  bool paused_{};
+  std::optional<duration> budget_;
+  progress latest_ = not_begun;
+  duration rest_until_{};  ///< What the duty cycle of the last job still asks for.
+  const std::atomic<unsigned>* signals_{};
+  unsigned signals_seen_{};
+  unsigned followers_{};
+};
+
+}  // namespace chunked::detail

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <chunked/detail/control/control_state.hpp>
+#include <chunked/detail/control/steerable.hpp>
+#include <chunked/duration.hpp>
+#include <chunked/progress.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+namespace chunked::detail {
+
+/// A job's end of its control. While it lives, the control steers the job's work.
+class job_link {
+ public:
+  /// While it lives, the job's thread keeps away from the work, which another thread may settle.
+  class absence {
+   public:
+    explicit absence(job_link& link) : link_(&link) {
+      const auto lock = link_->lock();
+      link_->job_.away = true;
+      link_->control_->changed_.notify_all();
+    }
+    absence(const absence&) = delete;
+    absence& operator=(const absence&) = delete;
+    ~absence() {
+      auto lock = link_->lock();
+      link_->control_->changed_.wait(lock, [this] { return !link_->job_.being_settled; });
+      link_->job_.away = false;
+    }
+
+   private:
+    job_link* link_;
+  };
+
+  job_link(std::shared_ptr<control_state> control, steerable& work)
+      : control_(std::move(control)), job_{&work} {
+    const auto held = lock();
+    job_.nested = control_->job_working_on_this_thread() != nullptr;
+    job_.cancelled = started_cancelled_ = control_->cancelled_;
+    control_->jobs_.push_back(&job_);
+    if (!job_.nested) control_->latest_ = not_begun;
+  }
+
+  job_link(const job_link&) = delete;
+  job_link& operator=(const job_link&) = delete;
+
+  ~job_link() {
+    const auto held = lock();
+    auto& jobs = control_->jobs_;
+    jobs.erase(std::find(jobs.begin(), jobs.end(), &job_));
+    control_->changed_.notify_all();
+  }
+
+  [[nodiscard]] bool started_cancelled() const { return started_cancelled_; }
+
+  [[nodiscard]] bool is_cancelled() {
+    const auto held = lock();
+    return job_.cancelled;
+  }
+
+  /// Whether the job is cancelled or paused.
+  [[nodiscard]] bool is_halted() {
+    const auto held = lock();
+    return halts();
+  }
+
+  /// Whether one of the job's callbacks has called pause().
+  [[nodiscard]] bool pauses_itself() {
+    const auto held = lock();
+    return job_.pauses_itself;
+  }
+
+  [[nodiscard]] std::optional<duration> budget() {
+    const auto held = lock();
+    return control_->budget_;
+  }
+
+  /// Calls `enqueue`, unless the job is halted. Returns whether it did.
+  template <class Enqueue>
+  bool admit(const Enqueue& enqueue) {
+    auto held = lock();
+    if (halts()) return false;
+    job_.idle = false;
+    held.unlock();
+    enqueue();
+    held.lock();
+    // An interrupt during the call may have missed the new slice.
+    if (halts()) job_.work->interrupt();
+    return true;
+  }
+
+  void interrupt() {
+    const auto held = lock();
+    job_.work->interrupt();
+  }
+
+  void publish(const progress& update) {
+    const auto held = lock();
+    if (!job_.nested) control_->latest_ = update;
+  }
+
+  /// Sleeps until the job is resumed or cancelled.
+  void wait_while_paused() {
+    const absence away(*this);
+    auto held = lock();
+    control_->changed_.wait(held, [this] { return job_.cancelled || !halts(); });
+  }
+
+  /// Sleeps until `clock.now()` has reached `time`, or the job is cancelled.
+  template <class Clock>
+  void rest_until(duration time, Clock& clock) {
+    // A longer wait could overflow the count of nanoseconds that it is converted to.
+    constexpr duration longest_wait{3600};
+    const absence away(*this);
+    auto held = lock();
+    while (!job_.cancelled && clock.now() < time) {
+      clock.sleep(control_->changed_, held, (std::min)(time - clock.now(), longest_wait));
+    }
+  }
+
+  /// The rest after a job's last slice is left to the control's next job, so that a result is not
+  /// kept waiting and a series of short jobs still keeps its duty cycle.
+  [[nodiscard]] duration owed_rest() {
+    const auto held = lock();
+    return control_->rest_until_;
+  }
+  void owe_rest(duration until) {
+    const auto held = lock();
+    control_->rest_until_ = until;
+  }
+
+ private:
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const {
+    std::unique_lock held(control_->mutex_);
+    control_->absorb_signals();
+    return held;
+  }
+
+  [[nodiscard]] bool halts() const { return job_.cancelled || (control_->paused_ && !job_.nested); }
+
+  std::shared_ptr<control_state> control_;
+  control_state::job job_;
+  bool started_cancelled_{};
+};
+
+}  // namespace chunked::detail

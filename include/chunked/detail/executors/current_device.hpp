@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chunked/detail/executors/cuda_check.hpp>
+
+#include <cuda_runtime_api.h>
+
+namespace chunked::detail {
+
+inline int current_device() {
+  int device = 0;
+  cuda_check(cudaGetDevice(&device), "finding the current device");
+  return device;
+}
+
+inline int device_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  cuda_check(cudaDeviceGetAttribute(&value, attribute, current_device()), "examining the device");
+  return value;
+}
+
+}  // namespace chunked::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <chunked/detail/access.hpp>
+#include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/executors/cuda_context.hpp>
+#include <chunked/detail/executors/cuda_handles.hpp>
+#include <chunked/detail/executors/job_stream.hpp>
+#include <chunked/detail/executors/range_pool.hpp>
+#include <chunked/detail/run/executor.hpp>
+#include <chunked/items.hpp>
+#include <chunked/loop_break.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+namespace chunked::detail {
+
+/// Runs slices as calls of a function that queues work, and times each between two events.
+class range_executor final : public executor {
+ public:
+  using range_function = std::function<void(index_range, loop_break)>;
+
+  range_executor(const item_set& set, const void* identity, range_function function)
+      : set_(set), identity_(identity), function_(std::move(function)), stream_(set.stream) {}
+
+  [[nodiscard]] job_description describe() const override {
+    job_description job;
+    job.geometry.blocks = set_.count;
+    job.geometry.max_window = set_.count;
+    job.geometry.multiple = set_.multiple;
+    job.unit = work_unit::range;
+    job.identity = identity_;
+    job.queues = true;
+    return job;
+  }
+
+  [[nodiscard]] bool takes_slices() const override { return !stopped_; }
+
+  void enqueue(const slice_plan& plan) override {
+    const index_range range{next_, next_ + (std::min)(plan.window, set_.count - next_)};
+    slot& own = slot_for(enqueued_);
+    stream_.submit(own.ended.get(), [&] {
+      cuda_check(cudaEventRecord(own.began.get(), stream_.get()), "queueing a slice");
+      call_function(range);
+    });
+    own.items = range.size();
+    own.stopped = stopped_;
+    next_ = range.end;
+    ++enqueued_;
+  }
+
+  slice_result wait() override {
+    const slot& own = slot_for(finished_);
+    cuda_check(cudaEventSynchronize(own.ended.get()), "running a slice");
+    ++finished_;
+    return {{time_between(own.began.get(), own.ended.get()), own.items}, own.stopped};
+  }
+
+  /// Someone else's kernels look at no deadline.
+  void interrupt() noexcept override {}
+
+  void settle() noexcept override {
+    if (finished_ == enqueued_) return;
+    context_.visit(
+        [this] { static_cast<void>(cudaEventSynchronize(slot_for(enqueued_ - 1).ended.get())); });
+  }
+
+ private:
+  struct slot {
+    unique_event began = make_event();
+    unique_event ended = make_event();
+    std::uint64_t items{};
+    bool stopped{};
+  };
+
+  slot& slot_for(std::uint64_t slice) { return slots_[slice % max_in_flight]; }
+
+  /// A launch that fails, with too many threads say, only sets the last error. Left unread, its
+  /// range would count as done.
+  void call_function(index_range range) {
+    const cudaError_t before = cudaPeekAtLastError();
+    function_(range, access::make<loop_break>(&stopped_));
+    const cudaError_t after = cudaPeekAtLastError();
+    if (after != before) cuda_check(after, "a CUDA call or launch in the range function");
+  }
+
+  item_set set_;
+  const void* identity_;
+  range_function function_;
+  job_stream stream_;
+  std::array<slot, max_in_flight> slots_;
+  cuda_context context_;  ///< After the events, whose creation makes a context current.
+  std::uint64_t next_{};
+  std::uint64_t enqueued_{};
+  std::uint64_t finished_{};
+  bool stopped_{};
+};
+
+}  // namespace chunked::detail

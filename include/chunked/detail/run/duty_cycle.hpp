@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chunked/detail/text.hpp>
+#include <chunked/duration.hpp>
+#include <chunked/error.hpp>
+
+#include <algorithm>
+
+namespace chunked::detail {
+
+/// Tells when the next slice may start, so that slices take a given share of the time.
+class duty_cycle {
+ public:
+  explicit duty_cycle(double share) : share_(share) {
+    if (!(share > 0 && share <= 1)) {
+      throw error(failure::misuse, "options.duty_cycle is " + to_text(share) +
+                                       ", but it is the share of the time that the job may run: "
+                                       "above 0 and at most 1, such as 0.5.");
+    }
+  }
+
+  [[nodiscard]] bool rests() const { return share_ < 1; }
+
+  /// The time of the next start, after a slice that was due at `due` and has just ended.
+  [[nodiscard]] duration next_start(duration due, duration now, duration slice) const {
+    return (std::max)(due, now - slice - forgiven_delay) + slice / share_;
+  }
+
+ private:
+  /// Waking and launching take time, which comes off the next rest. A pause does not.
+  static constexpr duration forgiven_delay{2e-3};
+
+  double share_;
+};
+
+}  // namespace chunked::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chunked/duration.hpp>
+
+#include <limits>
+#include <optional>
+
+namespace chunked::detail {
+
+/// Predicts the time left from the mean pace so far.
+class progress_meter {
+ public:
+  /// `active` is the time that the job has taken, without pauses. Call it once after each slice.
+  duration remaining(double done, double left, duration active) {
+    // The first slice may have waited for the stream's earlier work, or for code to be loaded.
+    if (!first_) first_ = {done, active};
+    const mark since = done > first_->done ? *first_ : mark{};
+    if (done == 0) return duration{std::numeric_limits<double>::infinity()};
+    return (active - since.time) * (left / (done - since.done));
+  }
+
+ private:
+  struct mark {
+    double done;
+    duration time;
+  };
+
+  std::optional<mark> first_;
+};
+
+}  // namespace chunked::detail

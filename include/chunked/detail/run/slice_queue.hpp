@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/run/slice_trace.hpp>
+#include <chunked/detail/sizing/slice_plan.hpp>
+#include <chunked/duration.hpp>
+
+#include <array>
+#include <cstdint>
+
+namespace chunked::detail {
+
+/// A slice, from its plan to its result.
+struct tracked_slice {
+  slice_plan plan;
+  duration budget{};  ///< That it was planned for.
+  slice_result result{};
+};
+
+/// A job's slices in flight, and the sum of those that have ended.
+class slice_queue {
+ public:
+  slice_queue(executor& work, std::uint64_t blocks) : work_(&work), left_(blocks) {}
+
+  [[nodiscard]] std::uint64_t enqueued() const { return enqueued_; }
+  [[nodiscard]] std::uint64_t ended() const { return ended_; }
+  [[nodiscard]] std::uint64_t in_flight() const { return enqueued_ - ended_; }
+  /// Blocks that have not finished, the suspended ones included.
+  [[nodiscard]] std::uint64_t left() const { return left_; }
+  [[nodiscard]] std::uint64_t suspended() const { return suspended_; }
+
+  /// Whether the oldest slice in flight has room for all blocks that have not started.
+  [[nodiscard]] bool oldest_may_finish() const {
+    return slices_[ended_ % max_in_flight].plan.window >= left_ - suspended_;
+  }
+
+  void push(const slice_plan& plan, duration budget) {
+    slices_[enqueued_ % max_in_flight] = {plan, budget};
+    trace_.begin();
+    work_->enqueue(plan);
+    ++enqueued_;
+  }
+
+  /// Sleeps until the oldest slice has ended.
+  tracked_slice pop() {
+    tracked_slice slice = slices_[ended_ % max_in_flight];
+    slice.result = work_->wait();
+    ++ended_;
+    const slice_measurement& measured = slice.result.measurement;
+    left_ -= measured.ran - measured.loops.suspended;
+    suspended_ = suspended_ - measured.loops.resumed + measured.loops.suspended;
+    trace_.end();
+    if (in_flight() > 0 && left_ > 0) trace_.begin();
+    return slice;
+  }
+
+ private:
+  executor* work_;
+  std::array<tracked_slice, max_in_flight> slices_{};
+  slice_trace trace_;
+  std::uint64_t enqueued_{};
+  std::uint64_t ended_{};
+  std::uint64_t left_;
+  std::uint64_t suspended_{};
+};
+
+}  // namespace chunked::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chunked/control.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <random>
+#include <thread>
+#include <utility>
+
+namespace test {
+
+/// While it lives, a thread pauses a control at random moments, calls `while_paused`, and resumes.
+class meddler {
+ public:
+  meddler(
+      const chunked::control& control, unsigned seed, std::chrono::microseconds longest_wait,
+      std::function<void()> while_paused = [] {})
+      : thread_([=, &done = done_] {
+          std::mt19937 random(seed);
+          while (!done) {
+            std::this_thread::sleep_for(longest_wait * static_cast<int>(random() % 100) / 100);
+            control.pause();
+            while_paused();
+            control.resume();
+          }
+        }) {}
+
+  meddler(const meddler&) = delete;
+  meddler& operator=(const meddler&) = delete;
+
+  ~meddler() {
+    done_ = true;
+    thread_.join();
+  }
+
+ private:
+  std::atomic<bool> done_{false};
+  std::thread thread_;
+};
+
+}  // namespace test
