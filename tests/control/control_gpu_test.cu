@@ -16,6 +16,12 @@
 #include <stdexcept>
 #include <thread>
 
+// In this file, nvcc 13.0 hangs on the `nv_diagnostic push` and `pop` around each test case.
+#undef CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#undef CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
+#define CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
+
 namespace test {
 namespace {
 
@@ -81,8 +87,10 @@ class any_job {
   }
 
  private:
+  static int each_kind() { return GENERATE(range(0, 4)); }
+
   backend gpu_;
-  int kind_ = GENERATE(range(0, 4));
+  int kind_ = each_kind();
   std::uint64_t size_ = kind_ == 3 ? 5000 : gpu_.multiprocessors() * 1000;
   stream own_;
   buffer<unsigned> visits_{size_};

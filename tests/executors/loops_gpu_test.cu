@@ -104,7 +104,9 @@ TEST_CASE("saved state is the same size for a grid ten times larger", "[many_blo
   buffer<unsigned> counts(std::size_t{blocks} * 11);
   const auto pool_bytes = [](unsigned grid) {
     const auto* const kernel = reinterpret_cast<const void*>(&spin);
-    return lay_out_pool(chunked::detail::describe_kernel(kernel, {grid, 256}, true).state)
+    return lay_out_pool(chunked::detail::describe_kernel(kernel, {grid, 256},
+                                                         chunked::detail::work_unit::block, true)
+                            .state)
         .size_bytes();
   };
   CHECK(pool_bytes(blocks * 10) == pool_bytes(blocks));

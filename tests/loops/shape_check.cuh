@@ -95,9 +95,9 @@ class shape_check {
       const auto run = [&](const backend& gpu, const chunked::options& options) {
         shape_check on_it = *this;
         on_it.gpu_ = gpu;
-        check_each({on_it.sliced(kernels, options, chunked::duration{4ms} / waves_)...}, true);
+        check_each({on_it.sliced(kernels, options, chunked::duration{6ms} / waves_)...}, true);
       };
-      gpu_.interrupted(quiet(10s), run);
+      gpu_.interrupted(quiet(1ms), run);
     }
     for (const std::chrono::milliseconds budget : {1ms, 16ms, 100ms}) {
       // A first slice takes a third of the budget.
