@@ -69,7 +69,8 @@ chunked_add_tests(no_device
 
 chunked_add_tests(gpu
   SOURCES
-    control/control_gpu_test.cu
+    control/control_gpu_test.cpp
+    control/gpu_jobs.cu
     device/protocol_gpu_test.cu
     docs/guide_gpu_test.cu
     executors/for_each_gpu_test.cu

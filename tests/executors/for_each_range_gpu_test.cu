@@ -1,3 +1,4 @@
+#include <support/gpu_backend.cuh>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
 #include <support/range_job.cuh>

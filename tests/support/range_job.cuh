@@ -1,6 +1,6 @@
 #pragma once
 
-#include <support/gpu_backend.cuh>
+#include <support/gpu_operations.cuh>
 
 #include <cstdint>
 

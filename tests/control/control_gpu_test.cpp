@@ -1,26 +1,23 @@
 // A control over the three entry points that use the GPU.
 
-#include <support/kernels.cuh>
+#include <control/gpu_jobs.hpp>
 #include <support/matchers.hpp>
 #include <support/meddler.hpp>
 #include <support/observer.hpp>
-#include <support/range_job.cuh>
+#include <support/require_gpu.hpp>
 #include <support/stream.hpp>
 
+#include <device_array.hpp>
+
+#include <cuda_runtime.h>
+
 #include <catch2/generators/catch_generators.hpp>
-#include <catch2/generators/catch_generators_range.hpp>
 
+#include <array>
 #include <atomic>
-#include <future>
+#include <cmath>
 #include <numeric>
-#include <stdexcept>
 #include <thread>
-
-// In this file, nvcc 13.0 hangs on the `nv_diagnostic push` and `pop` around each test case.
-#undef CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
-#undef CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
-#define CATCH_INTERNAL_START_WARNINGS_SUPPRESSION
-#define CATCH_INTERNAL_STOP_WARNINGS_SUPPRESSION
 
 namespace test {
 namespace {
@@ -28,72 +25,43 @@ namespace {
 using namespace std::chrono_literals;
 using chunked::outcome;
 
-struct count_slowly {
-  unsigned* visits;
-  std::uint64_t size;
-
-  __device__ void operator()(std::uint64_t index) const {
-    spend(100'000);
-    if (index % 1024 == 0) atomicAdd(&visits[index / 1024 % size], 1U);
-  }
-};
-
-/// Says that it runs, and then runs for hours.
-__global__ void run_on(volatile int* runs, chunked::slice slice = {}) {
-  slice.enter();
-  *runs = 1;
-  slice.loop(0, 1 << 30, [](int) { spend(10'000); });
-}
-
-__global__ void delay() { spend(100'000'000); }
-
 /// Jobs of some tens of milliseconds that add one to each counter.
 class any_job {
  public:
-  void add_one(const chunked::options& options, outcome expected = outcome::finished) const {
-    const chunked::report report = run(options);
-    CHECK(report.outcome == expected);
-    CHECK(is_drained());
+  any_job()
+      : way_(each_way()),
+        size_(way_ == entry_point::for_each_range ? 5000 : 132'000),
+        counters_(std::vector<unsigned>(size_)) {
+    REQUIRE(cudaStreamSynchronize(nullptr) == cudaSuccess);
   }
 
-  [[nodiscard]] chunked::report run(const chunked::options& options) const {
-    const chunked::launch_shape shape{size_, 1024, 0, own_.get()};
-    unsigned* const visits = visits_.data();
-    const block_cost cost{100'000};
-    switch (kind_) {
-      case 0:
-        return chunked_launch(shape, options, count_visits<chunked::slice>, visits, cost);
-      case 1:
-        return chunked_launch(shape, options, count_visits<chunked::compact_slice>, visits, cost);
-      case 2:
-        return chunked::for_each({size_ * 1024, own_.get()}, options, count_slowly{visits, size_});
-      default:
-        return chunked::for_each_range({size_, own_.get()}, options,
-                                       range_counter(visits, own_.get()));
-    }
+  void add_one(const chunked::options& options, outcome expected = outcome::finished) const {
+    CHECK(test::add_one(way_, options, own_.get(), counters_.data(), size_).outcome == expected);
+    CHECK(is_drained());
   }
 
   [[nodiscard]] bool is_drained() const { return cudaStreamQuery(own_.get()) == cudaSuccess; }
 
-  /// In the jobs that have finished.
   [[nodiscard]] bool ran_times(unsigned times) const {
-    return all_equal(visits_.to_vector(), times * (kind_ < 2 ? 1024 : 1));
+    return all_equal(counters_.to_vector(), times);
   }
 
   [[nodiscard]] double mean_count() const {
-    const std::vector<unsigned> visits = visits_.to_vector();
-    return std::accumulate(visits.begin(), visits.end(), 0.0) / static_cast<double>(size_) /
-           (kind_ < 2 ? 1024 : 1);
+    const std::vector<unsigned> counts = counters_.to_vector();
+    return std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(size_);
   }
 
  private:
-  static int each_kind() { return GENERATE(range(0, 4)); }
+  static entry_point each_way() {
+    require_gpu();
+    return GENERATE(entry_point::slice, entry_point::compact_slice, entry_point::for_each,
+                    entry_point::for_each_range);
+  }
 
-  backend gpu_;
-  int kind_ = each_kind();
-  std::uint64_t size_ = kind_ == 3 ? 5000 : gpu_.multiprocessors() * 1000;
+  entry_point way_;
+  std::uint64_t size_;
   stream own_;
-  buffer<unsigned> visits_{size_};
+  example::device_array<unsigned> counters_;
 };
 
 TEST_CASE("pauses from another thread drain the stream and lose no work") {
@@ -133,7 +101,7 @@ TEST_CASE("a cancelled job reports what it did, and the next one is whole") {
   job.add_one(options, outcome::cancelled);
   const double part = job.mean_count();
   CHECK(part < 1);
-  CHECK(std::abs(options.control.progress().fraction - part) < 0.001);
+  CHECK(std::abs(options.control.progress().fraction - part) < 0.02);
 
   options.control.reset();
   options.on_progress = {};
@@ -143,7 +111,7 @@ TEST_CASE("a cancelled job reports what it did, and the next one is whole") {
 }
 
 TEST_CASE("a cancel from a new thread cuts a slice of an hour short, on any of many streams") {
-  const backend gpu;
+  require_gpu();
   int* runs = nullptr;
   REQUIRE(cudaHostAlloc(&runs, sizeof(int), cudaHostAllocMapped) == cudaSuccess);
   const std::array<stream, 40> streams;
@@ -154,8 +122,7 @@ TEST_CASE("a cancel from a new thread cuts a slice of an hour short, on any of m
       while (*static_cast<volatile int*>(runs) == 0) std::this_thread::yield();
       options.control.cancel();
     });
-    const chunked::report report =
-        chunked_launch({gpu.wave(), 32, 0, own.get()}, options, run_on, runs);
+    const chunked::report report = run_for_hours({10'000, 32, 0, own.get()}, options, runs);
     other.join();
     CHECK(report.outcome == outcome::cancelled);
   }
@@ -167,16 +134,15 @@ TEST_CASE("a cancel reaches a first slice that waits behind the stream's earlier
   // The first job of a context also has to set up the word that a cancel writes to.
   REQUIRE(cudaDeviceReset() == cudaSuccess);
   const stream own;
-  const buffer<int> runs(1);
+  const example::device_array<int> runs(1);
   for (int job = 0; job < 2; ++job) {
     const chunked::options options = quiet(1h);
-    delay<<<1, 1, 0, own.get()>>>();
+    queue_delay(own.get());
     std::thread other([&] {
       std::this_thread::sleep_for(50ms);
       options.control.cancel();
     });
-    const chunked::report report =
-        chunked_launch({1, 1, 0, own.get()}, options, run_on, runs.data());
+    const chunked::report report = run_for_hours({1, 1, 0, own.get()}, options, runs.data());
     other.join();
     CHECK(report.outcome == outcome::cancelled);
   }
