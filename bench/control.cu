@@ -46,8 +46,8 @@ __global__ void block_kernel(std::uint64_t nanoseconds, Slice slice = {}) {
   spin(nanoseconds);
 }
 
-template <bool PerWarp>
-__global__ void loop_kernel(int iterations, compute body, chunked::slice slice = {}) {
+template <class Slice, bool PerWarp>
+__global__ void loop_kernel(int iterations, compute body, Slice slice = {}) {
   slice.enter();
   if constexpr (PerWarp) {
     slice.per_warp().loop(0, iterations, body);
@@ -67,10 +67,10 @@ job blocks(std::uint64_t microseconds, unsigned threads) {
   };
 }
 
-template <bool PerWarp>
+template <class Slice, bool PerWarp>
 chunked::report loop(const chunked::options& options, double seconds) {
-  return chunked_launch({528, 256}, options, loop_kernel<PerWarp>, static_cast<int>(seconds * 8e5),
-                        compute{});
+  return chunked_launch({528, 256}, options, loop_kernel<Slice, PerWarp>,
+                        static_cast<int>(seconds * 8e5), compute{});
 }
 
 chunked::report items(const chunked::options& options, double seconds) {
@@ -140,8 +140,9 @@ const bool registered = [] {
         ->Arg(100)
         ->Arg(50);
   };
-  add("loop", loop<false>, true);
-  add("warp_loop", loop<true>, true);
+  add("loop", loop<slice, false>, true);
+  add("compact_loop", loop<compact_slice, false>, true);
+  add("warp_loop", loop<slice, true>, true);
   add("for_each", items, true);
   add("compact_4us", blocks<compact_slice>(4, 256), false);
   add("compact_50us", blocks<compact_slice>(50, 256), true);

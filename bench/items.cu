@@ -40,7 +40,8 @@ launch_times best_hand_written(unsigned long long* sum) {
   config.block = 256;
   const auto wave =
       static_cast<unsigned>(count_resident(reinterpret_cast<const void*>(grid_stride), config));
-  launch_times best{0, {}, chunked::duration::max()};
+  launch_times best;
+  best.span = chunked::duration::max();
   for (const unsigned waves : {1U, 4U, 32U, 256U}) {
     example::check(cudaMemset(sum, 0, sizeof *sum), "clearing");
     const launch_times times = time_launches([&] {

@@ -38,6 +38,8 @@ collatz_result search(example::event_queue& events, cudaStream_t stream, std::ui
     events.post([&, result] { ended = result; });
   });
   while (!ended) events.handle_next();
+  // A cancel between two slices brings no update.
+  window(options.control.progress());
 
   if (ended->status == collatz_result::failed) throw std::runtime_error(ended->error);
   std::cout << (ended->status == collatz_result::cancelled ? "cancelled" : "finished") << ": "

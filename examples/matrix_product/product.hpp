@@ -51,8 +51,9 @@ class product {
                            c_.data() + cells(rows_, first), rows_));
   }
 
-  /// What rounding may change in an entry: about ten standard deviations of a plain sum's error.
-  [[nodiscard]] double tolerance() const { return 1e-7 * depth_ + 1e-6; }
+  /// Well above what rounding changes in any of billions of entries, and at the orders that fit on
+  /// a GPU far below one term of a sum, which is about 0.25.
+  [[nodiscard]] double tolerance() const { return 5e-7 * depth_ + 1e-6; }
 
   /// Checks one entry of every column against a sum on the host.
   [[nodiscard]] bool is_right() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/compact_slice.cuh>
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/executors/describe_kernel.hpp>
 #include <chunked/detail/executors/kernel_executor.cuh>
@@ -10,7 +11,6 @@
 #include <chunked/items.hpp>
 #include <chunked/options.hpp>
 #include <chunked/report.hpp>
-#include <chunked/slice.cuh>
 
 #include <algorithm>
 #include <cstdint>
@@ -23,7 +23,7 @@ namespace detail {
 inline constexpr unsigned for_each_threads = 256;
 
 template <class Function>
-__global__ void for_each_kernel(std::uint64_t count, const Function function, slice given) {
+__global__ void for_each_kernel(std::uint64_t count, const Function function, compact_slice given) {
   // On the host, a __device__ lambda's parameters cannot be examined.
   static_assert(takes_index_v<Function>,
                 "for_each: the function takes (std::uint64_t index) or (std::uint64_t index, "
@@ -62,8 +62,9 @@ report for_each(const items& indices, const options& job_options,
     detail::item_set set = detail::access::contents(indices);
     if (set.count == 0) return detail::run_empty_job(settings);
     const auto* const kernel = reinterpret_cast<const void*>(&detail::for_each_kernel<Function>);
-    detail::kernel_executor<slice, 2> work(kernel, detail::shape_for_items(kernel, set),
-                                           detail::work_unit::device_item, set.count, function);
+    detail::kernel_executor<compact_slice, 2> work(kernel, detail::shape_for_items(kernel, set),
+                                                   detail::work_unit::device_item, set.count,
+                                                   function);
     return detail::run_job(work, settings);
   } else {
     return {};

@@ -107,6 +107,44 @@ TEST_CASE("a callback that pauses after every slice does not have each next one 
   CHECK(pauses_in_flight == 2);
 }
 
+TEST_CASE("a callback that throws while it has paused does not hang the next job") {
+  simulated_executor gpu(two_seconds());
+  observer seen;
+  const chunked::options options = after_slice(seen, 3, [](const chunked::control& control) {
+    control.pause();
+    throw std::logic_error("the user's");
+  });
+  CHECK_THROWS_AS(run(gpu, options), std::logic_error);
+  CHECK(chunked::for_each_cpu(1, options, [](auto) {}).outcome == outcome::finished);
+}
+
+TEST_CASE("a callback that has paused can run a job under the same control") {
+  simulated_executor gpu(two_seconds());
+  observer seen;
+  const auto preview = [](const chunked::control& control) {
+    control.pause();
+    const double fraction = control.progress().fraction;
+    chunked::options inner = quiet(1s);
+    inner.control = control;
+    inner.on_progress = [&](const chunked::progress&) { control.pause(); };
+    CHECK(chunked::for_each_cpu(9, inner, [](auto) {}).outcome == outcome::finished);
+    CHECK(control.progress().fraction == fraction);
+    control.resume();
+  };
+  CHECK(run(gpu, after_slice(seen, 3, preview)).outcome == outcome::finished);
+}
+
+TEST_CASE("a control shows no time left after a cancel between two slices") {
+  simulated_executor gpu(two_seconds());
+  observer seen;
+  chunked::options options =
+      after_slice(seen, 3, [](const chunked::control& control) { control.cancel(); });
+  options.duty_cycle = 0.5;
+  CHECK(run(gpu, options).slices == 3);
+  CHECK(options.control.progress().remaining == 0s);
+  CHECK(options.control.progress().fraction == seen.updates.back().fraction);
+}
+
 TEST_CASE("a new budget sizes the later slices and is not held against the earlier ones") {
   simulated_executor gpu(two_seconds());
   observer seen;

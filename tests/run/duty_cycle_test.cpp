@@ -52,6 +52,21 @@ TEST_CASE("the rest after the last slice falls to the next job of the same optio
   CHECK(second.now() < 105ms);
 }
 
+TEST_CASE("the next job rests by its own duty cycle, and not at all after a reset") {
+  chunked::options options;
+  options.duty_cycle = 0.001;
+  simulated_executor first({640, even(2ms)});
+  run(first, options);
+  if (GENERATE(false, true)) {
+    options.control.reset();
+  } else {
+    options.duty_cycle = 0.99;
+  }
+  simulated_executor second({640, even(2ms)});
+  second.spend_on_host(first.now());
+  CHECK(run(second, options).elapsed < 21ms);
+}
+
 TEST_CASE("a duty cycle outside (0, 1] is refused before any work") {
   simulated_executor gpu({64, even(1ms)});
   chunked::options options;

@@ -37,7 +37,10 @@ class simulated_ranges final : public simulated_stream {
   void enqueue(const chunked::detail::slice_plan& plan) override {
     const std::uint64_t size = std::min(plan.window, job_.geometry.blocks - next_);
     REQUIRE(size > 0);
-    submit({{cost_(static_cast<double>(next_), static_cast<double>(next_ + size)), size}});
+    chunked::detail::slice_measurement range{
+        cost_(static_cast<double>(next_), static_cast<double>(next_ + size)), size};
+    if (blocks_host) range.host_time = range.elapsed;
+    submit({range});
     next_ += size;
   }
 
@@ -50,6 +53,7 @@ class simulated_ranges final : public simulated_stream {
   }
 
   observer seen;
+  bool blocks_host{};
 
  private:
   chunked::detail::job_description job_;
@@ -122,6 +126,15 @@ TEST_CASE("a fixed cost that comes in mid-job is learned too") {
   CHECK(job.run().slices < 600);
 }
 
+TEST_CASE("one probe that was held up does not leave a job at one item a range") {
+  const duration fixed = GENERATE(duration{10ms}, 50ms, 90ms);
+  bool probed = false;
+  simulated_ranges job(20'000, [&](double begin, double end) {
+    return end - begin > 1 && !std::exchange(probed, true) ? 2 * fixed : fixed;
+  });
+  CHECK(job.run().slices < 120);
+}
+
 TEST_CASE("items that run in waves fill a good part of each") {
   const duration wave = GENERATE(duration{1ms}, 12ms, 30ms);
   simulated_ranges job(20'000'000, [=](double begin, double end) {
@@ -138,6 +151,18 @@ TEST_CASE("a slow first range neither warns nor holds the job back") {
   });
   CHECK(job.run().slices < 90);
   CHECK(job.seen.warnings.empty());
+}
+
+TEST_CASE("an early range that is slow on the host, as when a kernel loads, does not warn") {
+  int ranges = 0;
+  const int slow_ranges = GENERATE(1, 2);
+  simulated_ranges job(1'000'000, [&](double begin, double end) {
+    ++ranges;
+    return linear(ranges > 4 && ranges <= 4 + slow_ranges ? 150ms : 10us, 1us)(begin, end);
+  });
+  job.blocks_host = GENERATE(false, true);
+  job.run();
+  CHECK(job.seen.warnings.empty() == (job.blocks_host && slow_ranges == 1));
 }
 
 TEST_CASE("items over the budget run alone, with none queued behind them, and warn") {

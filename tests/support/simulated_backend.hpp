@@ -168,8 +168,8 @@ class backend {
   template <class Function>
   chunked::report for_each(std::uint64_t count, const chunked::options& options,
                            const Function& function) const {
-    simulated_kernel_executor<chunked::slice> work(
-        gpu_, {gpu_.resident, 33}, [&](chunked::slice given) {
+    simulated_kernel_executor<chunked::compact_slice> work(
+        gpu_, {gpu_.resident, 33}, [&](chunked::compact_slice given) {
           visit_items(chunked::detail::access::view(given), count, function);
         });
     return run_job(work, chunked::detail::job_settings(options));

@@ -18,6 +18,14 @@ namespace chunked::detail {
 inline constexpr progress not_begun{0, duration{0},
                                     duration{std::numeric_limits<double>::infinity()}, 0};
 
+/// The rest after a job's last slice is left to the control's next job, so that a result is not
+/// kept waiting and a series of short jobs still keeps its duty cycle.
+struct owed_rest {
+  duration slice{};
+  duration since{};
+  duration until{};
+};
+
 /// What the copies of a control share. These are the user's calls; job_link has the job's.
 ///
 /// A job's thread may sit in a callback for any time, even waiting for the thread that pauses. So
@@ -33,6 +41,7 @@ class control_state {
   void pause() {
     std::unique_lock lock(mutex_);
     paused_ = true;
+    paused_by_ = std::this_thread::get_id();
     for (job* const own : jobs_) {
       if (!own->nested) own->work->interrupt();
       if (own->thread == std::this_thread::get_id()) own->pauses_itself = true;
@@ -45,9 +54,10 @@ class control_state {
       return;
     }
     while (paused_) {
-      const auto busy = std::find_if(jobs_.begin(), jobs_.end(), [](job* j) { return !j->idle; });
+      const auto busy =
+          std::find_if(jobs_.begin(), jobs_.end(), [](job* j) { return !j->idle || j->nested; });
       if (busy == jobs_.end()) return;
-      if ((*busy)->away && !(*busy)->being_settled) {
+      if ((*busy)->away && !(*busy)->being_settled && !(*busy)->nested) {
         settle(**busy, lock);
       } else {
         changed_.wait(lock);
@@ -68,6 +78,7 @@ class control_state {
     cancelled_ = false;
     paused_ = false;
     budget_.reset();
+    rest_ = owed_rest{};
     latest_ = not_begun;
     changed_.notify_all();
   }
@@ -109,8 +120,8 @@ class control_state {
   struct job {
     steerable* work{};
     std::thread::id thread = std::this_thread::get_id();
-    /// It runs inside an item or range of another job of this control, which cannot drain until
-    /// this one has ended. So it takes no pause.
+    /// It runs inside another job of this control, which cannot drain, or resume, until this one
+    /// has ended. So it takes no pause.
     bool nested{};
     bool cancelled{};
     bool idle = true;  ///< None of its slices is running.
@@ -138,9 +149,17 @@ class control_state {
   [[nodiscard]] const job* job_working_on_this_thread() const {
     const std::thread::id self = std::this_thread::get_id();
     for (const job* const own : jobs_) {
-      if ((own->thread == self && !own->away) || own->work->owns(self)) return own;
+      if ((own->thread == self && (!own->away || own->nested)) || own->work->owns(self)) return own;
     }
     return nullptr;
+  }
+
+  /// Whether a callback on this thread holds a pause, which nobody else is likely to lift.
+  [[nodiscard]] bool is_paused_by_own_callback() const {
+    return paused_ && paused_by_ == std::this_thread::get_id() &&
+           std::any_of(jobs_.begin(), jobs_.end(), [this](const job* own) {
+             return own->thread == paused_by_ && own->pauses_itself;
+           });
   }
 
   void settle(job& absent, std::unique_lock<std::mutex>& lock) {
@@ -158,9 +177,10 @@ class control_state {
   std::vector<job*> jobs_;
   bool cancelled_{};
   bool paused_{};
+  std::thread::id paused_by_;
   std::optional<duration> budget_;
   progress latest_ = not_begun;
-  duration rest_until_{};  ///< What the duty cycle of the last job still asks for.
+  owed_rest rest_;
   const std::atomic<unsigned>* signals_{};
   unsigned signals_seen_{};
   unsigned followers_{};

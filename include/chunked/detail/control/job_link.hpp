@@ -6,6 +6,7 @@
 #include <chunked/progress.hpp>
 
 #include <algorithm>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -39,7 +40,8 @@ class job_link {
   job_link(std::shared_ptr<control_state> control, steerable& work)
       : control_(std::move(control)), job_{&work} {
     const auto held = lock();
-    job_.nested = control_->job_working_on_this_thread() != nullptr;
+    job_.nested =
+        control_->job_working_on_this_thread() != nullptr || control_->is_paused_by_own_callback();
     job_.cancelled = started_cancelled_ = control_->cancelled_;
     control_->jobs_.push_back(&job_);
     if (!job_.nested) control_->latest_ = not_begun;
@@ -50,6 +52,11 @@ class job_link {
 
   ~job_link() {
     const auto held = lock();
+    // A callback that throws between pause() and resume() would hang the next job.
+    if (std::uncaught_exceptions() > exceptions_ && !job_.nested &&
+        control_->is_paused_by_own_callback()) {
+      control_->paused_ = false;
+    }
     auto& jobs = control_->jobs_;
     jobs.erase(std::find(jobs.begin(), jobs.end(), &job_));
     control_->changed_.notify_all();
@@ -122,15 +129,14 @@ class job_link {
     }
   }
 
-  /// The rest after a job's last slice is left to the control's next job, so that a result is not
-  /// kept waiting and a series of short jobs still keeps its duty cycle.
-  [[nodiscard]] duration owed_rest() {
+  [[nodiscard]] owed_rest rest() {
     const auto held = lock();
-    return control_->rest_until_;
+    return control_->rest_;
   }
-  void owe_rest(duration until) {
+
+  void owe(const owed_rest& rest) {
     const auto held = lock();
-    control_->rest_until_ = until;
+    control_->rest_ = rest;
   }
 
  private:
@@ -145,6 +151,7 @@ class job_link {
   std::shared_ptr<control_state> control_;
   control_state::job job_;
   bool started_cancelled_{};
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace chunked::detail

@@ -46,8 +46,12 @@ class range_executor final : public executor {
     slot& own = slot_for(enqueued_);
     stream_.submit(own.ended.get(), [&] {
       cuda_check(cudaEventRecord(own.began.get(), stream_.get()), "queueing a slice");
+      unsettled_ = own.began.get();
+      const duration called = now();
       call_function(range);
+      own.host_time = now() - called;
     });
+    unsettled_ = own.ended.get();
     own.items = range.size();
     own.stopped = stopped_;
     next_ = range.end;
@@ -57,17 +61,18 @@ class range_executor final : public executor {
   slice_result wait() override {
     const slot& own = slot_for(finished_);
     cuda_check(cudaEventSynchronize(own.ended.get()), "running a slice");
-    ++finished_;
-    return {{time_between(own.began.get(), own.ended.get()), own.items}, own.stopped};
+    if (++finished_ == enqueued_) unsettled_ = nullptr;
+    slice_result result{{time_between(own.began.get(), own.ended.get()), own.items}, own.stopped};
+    result.measurement.host_time = own.host_time;
+    return result;
   }
 
   /// Someone else's kernels look at no deadline.
   void interrupt() noexcept override {}
 
   void settle() noexcept override {
-    if (finished_ == enqueued_) return;
-    context_.visit(
-        [this] { static_cast<void>(cudaEventSynchronize(slot_for(enqueued_ - 1).ended.get())); });
+    if (unsettled_ == nullptr) return;
+    context_.visit([this] { static_cast<void>(cudaEventSynchronize(unsettled_)); });
   }
 
  private:
@@ -75,6 +80,7 @@ class range_executor final : public executor {
     unique_event began = make_event();
     unique_event ended = make_event();
     std::uint64_t items{};
+    duration host_time{};
     bool stopped{};
   };
 
@@ -94,7 +100,8 @@ class range_executor final : public executor {
   range_function function_;
   job_stream stream_;
   std::array<slot, max_in_flight> slots_;
-  cuda_context context_;  ///< After the events, whose creation makes a context current.
+  cuda_context context_;     ///< After the events, whose creation makes a context current.
+  cudaEvent_t unsettled_{};  ///< The last event recorded, while a range is in flight.
   std::uint64_t next_{};
   std::uint64_t enqueued_{};
   std::uint64_t finished_{};

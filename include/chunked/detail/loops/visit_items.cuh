@@ -101,14 +101,17 @@ class item_range {
   float total_;
 };
 
+/// A multiprocessor favours the blocks that it got first. A compact launch resumes them in another
+/// order each time, so they stay roughly level and the GPU stays full until the end.
 template <class Function>
 __device__ CHUNKED_INLINE void visit_items(const slice_view& view, word count,
                                            const Function& function) {
-  enter_block<grid_kind::whole>(view);
+  enter_block<grid_kind::compact>(view);
   const word threads = gpu::block_size().x;
-  const word stride = threads * gpu::grid_size().x;
-  const item_range own(threads * gpu::block_index().x + gpu::thread_index().x, count, stride);
-  detail::run_resumable<grid_kind::whole, pacing::warp>(
+  const word stride = threads * view.blocks;
+  const item_range own(threads * find_turn<grid_kind::compact>(view).block + gpu::thread_index().x,
+                       count, stride);
+  detail::run_resumable<grid_kind::compact, pacing::warp>(
       view, own, fault::none, item_visitor<Function>{view, function, stride});
 }
 

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <string>
 
 namespace chunked::detail {
@@ -80,10 +81,12 @@ class budget_watch {
                whole_milliseconds(100 * sizer.fixed_cost()) + ".";
       });
     }
-    // Libraries load their kernels on the first call, which a smaller range would not shorten.
-    const bool is_warm_up = !has_seen_range_ && range.ran < job_.geometry.blocks;
-    has_seen_range_ = true;
-    if (!is_warm_up && range.elapsed > (std::max)(sizer.budget(), smallest_useful_budget)) {
+    // A library loads each kernel on its first use, and picks other ones as the ranges grow.
+    const bool may_have_loaded =
+        ranges_ == 0 || (ranges_ < 16 && !last_was_over_ && range.host_time > range.elapsed / 2);
+    ++ranges_;
+    last_was_over_ = range.elapsed > (std::max)(sizer.budget(), smallest_useful_budget);
+    if (last_was_over_ && (!may_have_loaded || range.ran == job_.geometry.blocks)) {
       warn_of_overrun(range, sizer.budget());
     }
   }
@@ -140,7 +143,8 @@ class budget_watch {
 
   job_description job_;
   warning_sink* warnings_;
-  bool has_seen_range_{};
+  std::uint64_t ranges_{};
+  bool last_was_over_{};
 };
 
 }  // namespace chunked::detail

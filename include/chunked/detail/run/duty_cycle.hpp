@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/control/control_state.hpp>
 #include <chunked/detail/text.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/error.hpp>
@@ -24,6 +25,11 @@ class duty_cycle {
   /// The time of the next start, after a slice that was due at `due` and has just ended.
   [[nodiscard]] duration next_start(duration due, duration now, duration slice) const {
     return (std::max)(due, now - slice - forgiven_delay) + slice / share_;
+  }
+
+  /// The time of a job's first start, after a slice that may have had another share.
+  [[nodiscard]] duration first_start(const owed_rest& owed) const {
+    return (std::min)(owed.until, owed.since + owed.slice / share_ - owed.slice);
   }
 
  private:

@@ -39,7 +39,7 @@ class run_loop {
         queue_(work, job_.geometry.blocks),
         link_(access::contents(settings.given->control), work),
         started_(work.now()),
-        next_start_(settings.duty.rests() ? link_.owed_rest() : started_) {}
+        next_start_(settings.duty.rests() ? settings.duty.first_start(link_.rest()) : started_) {}
 
   run_loop(const run_loop&) = delete;
   run_loop& operator=(const run_loop&) = delete;
@@ -52,7 +52,6 @@ class run_loop {
 
   report run() {
     if (link_.started_cancelled()) return refuse_to_start();
-    if (queue_.left() == 0) link_.publish(progress{1, duration{0}, duration{0}, 0});
     while (!has_ended()) {
       if (queue_.in_flight() == 0) wait_for_turn();
       fill_queue();
@@ -62,6 +61,7 @@ class run_loop {
     if (queue_.in_flight() > 0) queue_.pop();
     if (queue_.left() > 0 && !stopped()) report_.outcome = outcome::cancelled;
     report_.elapsed = work_->now() - started_;
+    publish_end(queue_.left() == 0 ? 1 : fraction_);
     return report_;
   }
 
@@ -79,7 +79,13 @@ class run_loop {
              "lasts until control.reset().";
     });
     report_.outcome = outcome::cancelled;
+    publish_end(0);
     return report_;
+  }
+
+  /// Not every job ends with a slice.
+  void publish_end(double fraction) {
+    link_.publish(progress{fraction, report_.elapsed, duration::zero(), report_.slices});
   }
 
   void wait_for_turn() {
@@ -128,8 +134,8 @@ class run_loop {
     }
   }
 
-  /// Finishes the oldest slice. A halted job finishes all before any callback, so that its progress
-  /// stands still once pause() has returned.
+  /// Finishes the oldest slice. A halted job finishes all before any callback, so that a pause()
+  /// that is waiting finds their progress.
   void finish_slices() {
     std::array<tracked_slice, max_in_flight> slices{};
     std::array<progress, max_in_flight> updates{};
@@ -138,6 +144,7 @@ class run_loop {
       slices[count] = queue_.pop();
       account_for(slices[count]);
       updates[count] = measure_progress(slices[count].result);
+      fraction_ = updates[count].fraction;
       link_.publish(updates[count++]);
     } while (queue_.in_flight() > 0 && queue_.left() > 0 && link_.is_halted());
 
@@ -160,7 +167,7 @@ class run_loop {
     if (slice.result.stopped_early) report_.outcome = outcome::stopped_early;
     if (settings_.duty.rests()) {
       next_start_ = settings_.duty.next_start(next_start_, work_->now(), measured.elapsed);
-      link_.owe_rest(next_start_);
+      link_.owe({measured.elapsed, work_->now(), next_start_});
     }
   }
 
@@ -192,6 +199,7 @@ class run_loop {
   duration started_;
   duration next_start_;
   duration paused_{};
+  double fraction_{};
   bool was_interrupted_{};
   report report_;
 };

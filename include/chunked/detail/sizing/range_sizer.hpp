@@ -57,6 +57,7 @@ class range_sizer {
     const sample next{static_cast<double>(range.ran) / static_cast<double>(job_.multiple),
                       range.elapsed};
     done_ += range.ran;
+    ++ranges_;
     ++alike_;
     const bool grew = next.steps > last_.steps;
     const sample shorter = grew ? last_ : next;
@@ -113,7 +114,10 @@ class range_sizer {
   /// job from running at one step a range for no reason.
   [[nodiscard]] bool may_probe_upward() const {
     if (2 * last_.time <= 0.9 * budget_) return true;
-    const bool may_be_fixed = !fixed_ || *fixed_ > last_.time / 2;
+    // Other work may have held up an earlier probe.
+    const bool is_in_doubt =
+        alike_ >= (std::max)(ranges_ / 2, std::uint64_t{64}) && last_.time <= budget_;
+    const bool may_be_fixed = !fixed_ || *fixed_ > last_.time / 2 || is_in_doubt;
     return may_be_fixed && alike_ >= 8 && (job_.blocks - done_) / job_.multiple >= 32 &&
            2 * last_.time <= longest_probe;
   }
@@ -127,6 +131,7 @@ class range_sizer {
   std::optional<duration> fixed_;
   std::optional<duration> earlier_fixed_;
   std::uint64_t done_{};
+  std::uint64_t ranges_{};
   std::uint64_t alike_{};  ///< Ranges since two last differed enough to show the fixed cost.
   std::uint64_t patience_ = 2;
   std::uint64_t wasteful_ranges_{};

@@ -50,6 +50,8 @@ struct slice_measurement {
   loop_measurement loops{};
   /// How long it took to start all blocks of the window, if it did. They run on after that.
   std::optional<duration> window_time{};
+  /// How long a range's function took to queue its work.
+  duration host_time{};
 };
 
 }  // namespace chunked::detail
