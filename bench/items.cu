@@ -62,8 +62,12 @@ void for_each_hash(benchmark::State& state) {
     const launch_times sliced = time_launches(
         [&] { report = chunked::for_each(count, options, hash_item{sums.data() + 1}); });
     report_comparison(state, single, sliced, report);
-    state.counters["call_ratio"] = report.elapsed / single.span;
     const std::vector<unsigned long long> found = sums.to_vector();
+    // CUPTI slows the host's calls, so the whole call is timed without it.
+    const auto called = std::chrono::steady_clock::now();
+    chunked::for_each(count, options, hash_item{sums.data() + 1});
+    const chunked::duration call = std::chrono::steady_clock::now() - called;
+    state.counters["call_ratio"] = call / single.span;
     if (found[0] != found[1]) state.SkipWithError("the sums differ");
   }
 }

@@ -24,6 +24,7 @@ chunked_add_tests(host
   SOURCES
     sizing/slice_sizer_test.cpp
     sizing/budget_test.cpp
+    sizing/item_bands_test.cpp
     sizing/range_sizer_test.cpp
     console/progress_bar_test.cpp
     control/control_test.cpp

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chunked/compact_slice.cuh>
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/executors/describe_kernel.hpp>
 #include <chunked/detail/executors/kernel_executor.cuh>
@@ -8,9 +7,11 @@
 #include <chunked/detail/run/empty_job.hpp>
 #include <chunked/detail/run/job_settings.hpp>
 #include <chunked/detail/run/run_job.hpp>
+#include <chunked/detail/sizing/item_bands.hpp>
 #include <chunked/items.hpp>
 #include <chunked/options.hpp>
 #include <chunked/report.hpp>
+#include <chunked/slice.cuh>
 
 #include <algorithm>
 #include <cstdint>
@@ -23,28 +24,32 @@ namespace detail {
 inline constexpr unsigned for_each_threads = 256;
 
 template <class Function>
-__global__ void for_each_kernel(std::uint64_t count, const Function function, compact_slice given) {
+__global__ void for_each_kernel(item_bands bands, const Function function, slice given) {
   // On the host, a __device__ lambda's parameters cannot be examined.
   static_assert(takes_index_v<Function>,
                 "for_each: the function takes (std::uint64_t index) or (std::uint64_t index, "
                 "chunked::loop_break stop)");
-  if constexpr (takes_index_v<Function>) detail::visit_items(access::view(given), count, function);
+  if constexpr (takes_index_v<Function>) detail::visit_items(access::view(given), bands, function);
 }
 
-/// One wave of blocks, so that all threads sweep the indices together. Few items get small blocks,
-/// to reach every multiprocessor.
-inline launch_config shape_for_items(const void* kernel, const item_set& set) {
+/// Few items get small blocks, to reach every multiprocessor.
+inline unsigned threads_for_items(std::uint64_t count) {
   const auto multiprocessors =
       static_cast<unsigned>(device_attribute(cudaDevAttrMultiProcessorCount));
-  const std::uint64_t warps = (set.count - 1) / multiprocessors / warp_lanes + 1;
+  const std::uint64_t warps = (count - 1) / multiprocessors / warp_lanes + 1;
+  return static_cast<unsigned>((std::min<std::uint64_t>)(warps * warp_lanes, for_each_threads));
+}
+
+template <class Function>
+report run_items(const item_set& set, const job_settings& settings, Function& function) {
+  const auto* const kernel = reinterpret_cast<const void*>(&for_each_kernel<Function>);
   launch_config config;
   config.stream = set.stream;
-  config.block =
-      static_cast<unsigned>((std::min<std::uint64_t>)(warps, for_each_threads / warp_lanes)) *
-      warp_lanes;
-  config.grid = static_cast<unsigned>(
-      (std::min)((set.count - 1) / config.block.x + 1, count_resident(kernel, config)));
-  return config;
+  config.block = threads_for_items(set.count);
+  item_bands bands = cut_into_bands(set.count, count_resident(kernel, config), config.block.x);
+  config.grid = bands.blocks;
+  kernel_executor<slice, 2> work(kernel, config, work_unit::device_item, bands, function);
+  return run_job(work, settings);
 }
 
 }  // namespace detail
@@ -59,13 +64,9 @@ report for_each(const items& indices, const options& job_options,
                 "lambda. The host cannot take the address of a __device__ function.");
   if constexpr (std::is_class_v<Function>) {
     const detail::job_settings settings(job_options);
-    detail::item_set set = detail::access::contents(indices);
-    if (set.count == 0) return detail::run_empty_job(settings);
-    const auto* const kernel = reinterpret_cast<const void*>(&detail::for_each_kernel<Function>);
-    detail::kernel_executor<compact_slice, 2> work(kernel, detail::shape_for_items(kernel, set),
-                                                   detail::work_unit::device_item, set.count,
-                                                   function);
-    return detail::run_job(work, settings);
+    const detail::item_set& set = detail::access::contents(indices);
+    return set.count == 0 ? detail::run_empty_job(settings)
+                          : detail::run_items(set, settings, function);
   } else {
     return {};
   }

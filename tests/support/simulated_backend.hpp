@@ -168,9 +168,12 @@ class backend {
   template <class Function>
   chunked::report for_each(std::uint64_t count, const chunked::options& options,
                            const Function& function) const {
-    simulated_kernel_executor<chunked::compact_slice> work(
-        gpu_, {gpu_.resident, 33}, [&](chunked::compact_slice given) {
-          visit_items(chunked::detail::access::view(given), count, function);
+    // Short bands on some devices, so that a quick test has several.
+    const auto bands =
+        chunked::detail::cut_into_bands(count, gpu_.resident, 33, gpu_.seed % 2 == 0 ? 20 : 4096);
+    simulated_kernel_executor<chunked::slice> work(
+        gpu_, {bands.blocks, 33}, [&](chunked::slice given) {
+          visit_items(chunked::detail::access::view(given), bands, function);
         });
     return run_job(work, chunked::detail::job_settings(options));
   }

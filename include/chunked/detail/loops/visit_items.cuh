@@ -6,6 +6,7 @@
 #include <chunked/detail/device/primitives.cuh>
 #include <chunked/detail/device/stop.cuh>
 #include <chunked/detail/loops/resumable_loop.cuh>
+#include <chunked/detail/sizing/item_bands.hpp>
 #include <chunked/loop_break.hpp>
 
 #include <cstdint>
@@ -49,10 +50,8 @@ class item_range {
  public:
   static constexpr bool counts_all_threads = true;
 
-  __device__ item_range(word first, word count, word stride)
-      : next_(first),
-        left_(first < count ? (count - first - 1) / stride + 1 : 0),
-        total_(static_cast<float>(left_)) {}
+  __device__ item_range(word first, word count)
+      : next_(first), left_(count), total_(static_cast<float>(count)) {}
 
   [[nodiscard]] __device__ word left() const { return left_; }
   [[nodiscard]] __device__ word total() const { return static_cast<word>(total_); }
@@ -101,17 +100,17 @@ class item_range {
   float total_;
 };
 
-/// A multiprocessor favours the blocks that it got first. A compact launch resumes them in another
-/// order each time, so they stay roughly level and the GPU stays full until the end.
 template <class Function>
-__device__ CHUNKED_INLINE void visit_items(const slice_view& view, word count,
+__device__ CHUNKED_INLINE void visit_items(const slice_view& view, const item_bands& bands,
                                            const Function& function) {
-  enter_block<grid_kind::compact>(view);
+  enter_block<grid_kind::whole>(view);
   const word threads = gpu::block_size().x;
-  const word stride = threads * view.blocks;
-  const item_range own(threads * find_turn<grid_kind::compact>(view).block + gpu::thread_index().x,
-                       count, stride);
-  detail::run_resumable<grid_kind::compact, pacing::warp>(
+  const word stride = threads * bands.wave;
+  const word begin = gpu::block_index().x / bands.wave * bands.band_items;
+  const word size = bands.count - begin < bands.band_items ? bands.count - begin : bands.band_items;
+  const word offset = threads * (gpu::block_index().x % bands.wave) + gpu::thread_index().x;
+  const item_range own(begin + offset, offset < size ? (size - offset - 1) / stride + 1 : 0);
+  detail::run_resumable<grid_kind::whole, pacing::warp>(
       view, own, fault::none, item_visitor<Function>{view, function, stride});
 }
 
