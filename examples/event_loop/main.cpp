@@ -38,6 +38,7 @@ collatz_result search(example::event_queue& events, cudaStream_t stream, std::ui
     events.post([&, result] { ended = result; });
   });
   while (!ended) events.handle_next();
+  worker.wait();
   // A cancel between two slices brings no update.
   window(options.control.progress());
 

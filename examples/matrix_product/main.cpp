@@ -21,7 +21,7 @@ bool run(int order) {
   const chunked::cancel_on_signals guard(options.control);
   // cuBLAS works in tiles, and a part of one costs as much as the whole.
   const chunked::report report = chunked::for_each_range(
-      chunked::items{order, product.stream()}.multiple_of(128), options,
+      chunked::items{order, example::product::stream()}.multiple_of(128), options,
       [&](std::uint64_t begin, std::uint64_t end) { product.queue_columns(begin, end); });
   example::check_finished(report);
 

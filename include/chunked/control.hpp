@@ -40,7 +40,7 @@ class control {
   [[nodiscard]] chunked::progress progress() const { return contents_->latest(); }
 
   /// Forgets a cancel, a pause, a budget and the progress. A job that was cancelled still ends.
-  void reset() const { contents_->reset(); }
+  void reset() const { (*contents_).reset(); }
 
  private:
   friend detail::access;

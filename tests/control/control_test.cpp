@@ -134,6 +134,21 @@ TEST_CASE("a callback that has paused can run a job under the same control") {
   CHECK(run(gpu, after_slice(seen, 3, preview)).outcome == outcome::finished);
 }
 
+TEST_CASE("a pause from the callback of a job inside an item drains that job") {
+  simulated_executor gpu(two_seconds());
+  observer seen;
+  bool was_idle = false;
+  const chunked::options options = after_slice(seen, 3, [&](const chunked::control& control) {
+    control.pause();
+    was_idle = gpu.is_idle();
+    control.resume();
+  });
+  chunked::options outer = quiet(1h);
+  outer.control = options.control;
+  chunked::for_each_cpu(1, outer, [&](auto) { run(gpu, options); });
+  CHECK(was_idle);
+}
+
 TEST_CASE("a control shows no time left after a cancel between two slices") {
   simulated_executor gpu(two_seconds());
   observer seen;
@@ -199,6 +214,7 @@ TEST_CASE("an exception from a callback interrupts the slices in flight") {
       after_slice(seen, 3, [](const chunked::control&) { throw std::logic_error("the user's"); });
   CHECK_THROWS_AS(run(gpu, options), std::logic_error);
   CHECK(gpu.interrupts() == 1);
+  CHECK(options.control.progress().remaining == 0s);
   options.control.pause();
   CHECK(gpu.interrupts() == 1);
 }

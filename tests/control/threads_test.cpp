@@ -140,6 +140,27 @@ TEST_CASE("a pause does not wait for a callback that waits for the pausing threa
   CHECK(job.get().outcome == outcome::cancelled);
 }
 
+TEST_CASE("a callback that pauses and resumes does not lift another thread's pause") {
+  const runner run;
+  chunked::options options = quiet(1h);
+  std::atomic<std::uint64_t> previews{0};
+  options.on_progress = [&](const chunked::progress&) {
+    options.control.pause();
+    options.control.resume();
+    ++previews;
+  };
+  std::atomic<std::uint64_t> items{0};
+  auto job = in_thread([&] { return run(endless, options, [&](auto) { ++items; }); });
+  await_rise(items);
+  options.control.pause();
+  const std::uint64_t at_pause = items;
+  while (previews == 0) std::this_thread::yield();
+  std::this_thread::sleep_for(20ms);
+  CHECK(items == at_pause);
+  options.control.cancel();
+  CHECK(job.get().outcome == outcome::cancelled);
+}
+
 TEST_CASE("an item may pause and cancel its own job") {
   const chunked::options options = quiet(1h);
   std::atomic<std::uint64_t> pauses{0};

@@ -3,7 +3,8 @@
 
 namespace test {
 
-/// A __device__ lambda needs an enclosing function that has a name and linkage.
+namespace {
+
 struct lambdas {
   static void fill(const chunked::items& indices, std::uint64_t* out) {
     chunked::for_each(indices, [=] __device__(auto index) { out[index] = 3 * index; });
@@ -24,8 +25,6 @@ struct lambdas {
     });
   }
 };
-
-namespace {
 
 TEST_CASE("for_each runs a lambda on the given stream") {
   require_gpu();

@@ -75,7 +75,7 @@ TEST_CASE("stop ends a for_each that could never finish") {
 TEST_CASE("what a function changes in itself or its index reaches no other item") {
   const backend gpu;
   buffer<unsigned> out(40 * round_of(gpu));
-  gpu.for_each(40 * round_of(gpu), quiet(1s), change_self{out.data()});
+  CHECK(gpu.for_each(40 * round_of(gpu), quiet(1s), change_self{out.data()}).slices > 0);
   CHECK(all_equal(out.to_vector(), 1));
 }
 

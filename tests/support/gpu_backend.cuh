@@ -51,8 +51,8 @@ class backend {
   }
 
   template <class Function>
-  chunked::report for_each(std::uint64_t count, const chunked::options& options,
-                           const Function& function) const {
+  [[nodiscard]] chunked::report for_each(std::uint64_t count, const chunked::options& options,
+                                         const Function& function) const {
     return chunked::for_each(count, options, function);
   }
 

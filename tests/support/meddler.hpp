@@ -7,7 +7,6 @@
 #include <functional>
 #include <random>
 #include <thread>
-#include <utility>
 
 namespace test {
 
@@ -16,7 +15,7 @@ class meddler {
  public:
   meddler(
       const chunked::control& control, unsigned seed, std::chrono::microseconds longest_wait,
-      std::function<void()> while_paused = [] {})
+      const std::function<void()>& while_paused = [] {})
       : thread_([=, &done = done_] {
           std::mt19937 random(seed);
           while (!done) {

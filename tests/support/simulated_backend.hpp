@@ -166,8 +166,8 @@ class backend {
 
   /// For chunked::for_each, which picks its own shape.
   template <class Function>
-  chunked::report for_each(std::uint64_t count, const chunked::options& options,
-                           const Function& function) const {
+  [[nodiscard]] chunked::report for_each(std::uint64_t count, const chunked::options& options,
+                                         const Function& function) const {
     // Short bands on some devices, so that a quick test has several.
     const auto bands =
         chunked::detail::cut_into_bands(count, gpu_.resident, 33, gpu_.seed % 2 == 0 ? 20 : 4096);

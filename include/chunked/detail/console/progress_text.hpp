@@ -15,7 +15,7 @@ inline bool is_last_update(const progress& update) { return update.remaining == 
 
 /// As a clock shows it: 0:07, 12:00 or 3:05:00.
 inline std::string clock_text(double whole_seconds) {
-  if (!(whole_seconds >= 0 && whole_seconds < 1000 * 3600)) return "?";
+  if (std::isnan(whole_seconds) || whole_seconds < 0 || whole_seconds >= 1000 * 3600) return "?";
   const auto seconds = static_cast<unsigned>(whole_seconds);
   const auto two_digits = [](unsigned value) { return std::to_string(100 + value % 60).substr(1); };
   return seconds < 3600 ? std::to_string(seconds / 60) + ':' + two_digits(seconds)

@@ -40,20 +40,22 @@ class control_state {
 
   void pause() {
     std::unique_lock lock(mutex_);
-    paused_ = true;
-    paused_by_ = std::this_thread::get_id();
+    job* const caller = job_on_this_thread();
+    (caller != nullptr ? caller->holds_pause : paused_) = true;
+    std::vector<steerable*> on_this_thread;
     for (job* const own : jobs_) {
       if (!own->nested) own->work->interrupt();
-      if (own->thread == std::this_thread::get_id()) own->pauses_itself = true;
+      if (own->thread != std::this_thread::get_id()) continue;
+      own->pauses_itself = true;
+      on_this_thread.push_back(own->work);
     }
-    if (const job* const caller = job_working_on_this_thread()) {
-      // The work cannot drain while the caller is part of it. Earlier ranges can.
-      const bool is_jobs_thread = caller->thread == std::this_thread::get_id();
+    if (is_called_from_work()) {
+      // The work cannot drain while the caller is part of it. What is queued so far can.
       lock.unlock();
-      if (is_jobs_thread) caller->work->settle();
+      for (steerable* const work : on_this_thread) work->settle();
       return;
     }
-    while (paused_) {
+    while (is_paused()) {
       const auto busy =
           std::find_if(jobs_.begin(), jobs_.end(), [](job* j) { return !j->idle || j->nested; });
       if (busy == jobs_.end()) return;
@@ -65,9 +67,14 @@ class control_state {
     }
   }
 
+  /// A callback that has paused lifts only its own pause, so that a pause button holds.
   void resume() {
     const std::scoped_lock lock(mutex_);
-    paused_ = false;
+    if (job* const caller = job_on_this_thread(); caller != nullptr && caller->holds_pause) {
+      caller->holds_pause = false;
+    } else {
+      lift_pauses();
+    }
     changed_.notify_all();
   }
 
@@ -76,7 +83,7 @@ class control_state {
     const std::scoped_lock lock(mutex_);
     absorb_signals();
     cancelled_ = false;
-    paused_ = false;
+    lift_pauses();
     budget_.reset();
     rest_ = owed_rest{};
     latest_ = not_begun;
@@ -127,7 +134,8 @@ class control_state {
     bool idle = true;  ///< None of its slices is running.
     bool away{};       ///< Its thread is in a callback, or waiting to go on.
     bool being_settled{};
-    bool pauses_itself{};
+    bool pauses_itself{};  ///< Its thread has called pause().
+    bool holds_pause{};    ///< And nobody has resumed.
   };
 
   void cancel_jobs() {
@@ -145,21 +153,30 @@ class control_state {
     cancel_jobs();
   }
 
-  /// The job whose item or range function has called us, if any.
-  [[nodiscard]] const job* job_working_on_this_thread() const {
-    const std::thread::id self = std::this_thread::get_id();
-    for (const job* const own : jobs_) {
-      if ((own->thread == self && (!own->away || own->nested)) || own->work->owns(self)) return own;
+  [[nodiscard]] bool is_paused() const {
+    return paused_ ||
+           std::any_of(jobs_.begin(), jobs_.end(), [](const job* own) { return own->holds_pause; });
+  }
+
+  void lift_pauses() {
+    paused_ = false;
+    for (job* const own : jobs_) own->holds_pause = false;
+  }
+
+  /// The outermost, if there are several.
+  [[nodiscard]] job* job_on_this_thread() const {
+    for (job* const own : jobs_) {
+      if (own->thread == std::this_thread::get_id()) return own;
     }
     return nullptr;
   }
 
-  /// Whether a callback on this thread holds a pause, which nobody else is likely to lift.
-  [[nodiscard]] bool is_paused_by_own_callback() const {
-    return paused_ && paused_by_ == std::this_thread::get_id() &&
-           std::any_of(jobs_.begin(), jobs_.end(), [this](const job* own) {
-             return own->thread == paused_by_ && own->pauses_itself;
-           });
+  /// Whether the caller is an item, a range function or part of a nested job.
+  [[nodiscard]] bool is_called_from_work() const {
+    const std::thread::id self = std::this_thread::get_id();
+    return std::any_of(jobs_.begin(), jobs_.end(), [self](const job* own) {
+      return (own->thread == self && (!own->away || own->nested)) || own->work->owns(self);
+    });
   }
 
   void settle(job& absent, std::unique_lock<std::mutex>& lock) {
@@ -176,8 +193,7 @@ class control_state {
   std::condition_variable changed_;
   std::vector<job*> jobs_;
   bool cancelled_{};
-  bool paused_{};
-  std::thread::id paused_by_;
+  bool paused_{};  ///< By any thread but a job's own.
   std::optional<duration> budget_;
   progress latest_ = not_begun;
   owed_rest rest_;

@@ -40,8 +40,8 @@ class job_link {
   job_link(std::shared_ptr<control_state> control, steerable& work)
       : control_(std::move(control)), job_{&work} {
     const auto held = lock();
-    job_.nested =
-        control_->job_working_on_this_thread() != nullptr || control_->is_paused_by_own_callback();
+    const control_state::job* const outer = control_->job_on_this_thread();
+    job_.nested = control_->is_called_from_work() || (outer != nullptr && outer->holds_pause);
     job_.cancelled = started_cancelled_ = control_->cancelled_;
     control_->jobs_.push_back(&job_);
     if (!job_.nested) control_->latest_ = not_begun;
@@ -52,11 +52,8 @@ class job_link {
 
   ~job_link() {
     const auto held = lock();
-    // A callback that throws between pause() and resume() would hang the next job.
-    if (std::uncaught_exceptions() > exceptions_ && !job_.nested &&
-        control_->is_paused_by_own_callback()) {
-      control_->paused_ = false;
-    }
+    // A pause outlasts the job, unless a callback threw before it could resume.
+    if (job_.holds_pause && std::uncaught_exceptions() == exceptions_) control_->paused_ = true;
     auto& jobs = control_->jobs_;
     jobs.erase(std::find(jobs.begin(), jobs.end(), &job_));
     control_->changed_.notify_all();
@@ -146,7 +143,9 @@ class job_link {
     return held;
   }
 
-  [[nodiscard]] bool halts() const { return job_.cancelled || (control_->paused_ && !job_.nested); }
+  [[nodiscard]] bool halts() const {
+    return job_.cancelled || (control_->is_paused() && !job_.nested);
+  }
 
   std::shared_ptr<control_state> control_;
   control_state::job job_;

@@ -11,22 +11,34 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 // The device's side of for_each: a resumable grid-stride loop.
 
 namespace chunked::detail {
 
+// For clang, std::is_invocable asks what the host can call.
+template <class Function, class... Args>
+__host__ __device__ auto try_call(Function* function)
+    -> decltype(void((*function)(std::declval<Args>()...)), std::true_type{});
+template <class Function, class... Args>
+__host__ __device__ std::false_type try_call(const void* function);
+
+template <class Function, class... Args>
+inline constexpr bool device_can_call_v =
+    decltype(detail::try_call<Function, Args...>(static_cast<Function*>(nullptr)))::value;
+
 template <class Function>
-inline constexpr bool takes_index_v = std::is_invocable_v<Function&, std::uint64_t> ||
-                                      std::is_invocable_v<Function&, std::uint64_t, loop_break>;
+inline constexpr bool takes_index_v = device_can_call_v<Function, std::uint64_t> ||
+                                      device_can_call_v<Function, std::uint64_t, loop_break>;
 
 /// Returns whether the function asked to stop.
 template <class Function>
 __device__ CHUNKED_INLINE bool call_for_item(Function& function, std::uint64_t index) {
   bool stop = false;
-  if constexpr (std::is_invocable_v<Function&, std::uint64_t, loop_break>) {
+  if constexpr (device_can_call_v<Function, std::uint64_t, loop_break>) {
     function(+index, access::make<loop_break>(&stop));
-  } else if constexpr (std::is_invocable_v<Function&, std::uint64_t>) {
+  } else if constexpr (device_can_call_v<Function, std::uint64_t>) {
     function(+index);
   } else {
     // What it changes in itself must not reach the next item, since a slice may end in between.

@@ -6,6 +6,7 @@
 #include <chunked/error.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace chunked::detail {
 
@@ -13,7 +14,7 @@ namespace chunked::detail {
 class duty_cycle {
  public:
   explicit duty_cycle(double share) : share_(share) {
-    if (!(share > 0 && share <= 1)) {
+    if (std::isnan(share) || share <= 0 || share > 1) {
       throw error(failure::misuse, "options.duty_cycle is " + to_text(share) +
                                        ", but it is the share of the time that the job may run: "
                                        "above 0 and at most 1, such as 0.5.");

@@ -47,6 +47,10 @@ class run_loop {
   ~run_loop() {
     if (queue_.in_flight() > 0) link_.interrupt();
     work_->drain();
+    // Not every job ends with a slice.
+    const bool is_whole = queue_.left() == 0 && !link_.started_cancelled();
+    link_.publish(progress{is_whole ? 1 : fraction_, work_->now() - started_, duration::zero(),
+                           report_.slices});
     if (settings_.given->on_progress) status_line::of_process().end_own();
   }
 
@@ -61,7 +65,6 @@ class run_loop {
     if (queue_.in_flight() > 0) queue_.pop();
     if (queue_.left() > 0 && !stopped()) report_.outcome = outcome::cancelled;
     report_.elapsed = work_->now() - started_;
-    publish_end(queue_.left() == 0 ? 1 : fraction_);
     return report_;
   }
 
@@ -79,13 +82,7 @@ class run_loop {
              "lasts until control.reset().";
     });
     report_.outcome = outcome::cancelled;
-    publish_end(0);
     return report_;
-  }
-
-  /// Not every job ends with a slice.
-  void publish_end(double fraction) {
-    link_.publish(progress{fraction, report_.elapsed, duration::zero(), report_.slices});
   }
 
   void wait_for_turn() {
