@@ -22,8 +22,8 @@ TEST_CASE("the progress of for_each counts every thread's items") {
   const backend gpu({1, start_order::ascending, 1});
   buffer<unsigned> visits(33'000);
   chunked::options options = quiet(2ms);
-  // Nothing is queued ahead, so the counts are those of the update.
-  options.duty_cycle = 0.999;
+  // The job rests during the callback, so the counts are those of the update.
+  options.duty_cycle = 0.1;
   options.on_progress = [&](const chunked::progress& update) {
     const std::vector<unsigned> now = visits.to_vector();
     CHECK(std::abs(update.fraction * 33'000 -

@@ -67,7 +67,7 @@ TEST_CASE("the next job rests by its own duty cycle, and not at all after a rese
   CHECK(run(second, options).elapsed < 21ms);
 }
 
-TEST_CASE("a duty cycle outside (0, 1] is refused before any work") {
+TEST_CASE("a duty cycle that is no share of the time is refused before any work") {
   simulated_executor gpu({64, even(1ms)});
   chunked::options options;
   options.duty_cycle = GENERATE(0.0, -0.5, 1.01, 50.0, std::numeric_limits<double>::quiet_NaN());

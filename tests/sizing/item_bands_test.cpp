@@ -17,7 +17,7 @@ TEST_CASE("bands cover any count, and none is empty") {
     REQUIRE(cut.wave <= resident);
     REQUIRE(cut.blocks % cut.wave == 0);
     const std::uint64_t bands = cut.blocks / cut.wave;
-    REQUIRE(bands <= 32);
+    REQUIRE(bands <= (count == UINT64_MAX ? 1 : 32));
     REQUIRE((count - 1) / cut.band_items == bands - 1);
   }
 }

@@ -20,9 +20,13 @@ class meddler {
           std::mt19937 random(seed);
           while (!done) {
             std::this_thread::sleep_for(longest_wait * static_cast<int>(random() % 100) / 100);
+            const auto began = std::chrono::steady_clock::now();
             control.pause();
+            const auto took = std::chrono::steady_clock::now() - began;
             while_paused();
             control.resume();
+            // Under a sanitizer a launch takes so long that every slice would be cut at its start.
+            if (took > longest_wait) std::this_thread::sleep_for(4 * took);
           }
         }) {}
 

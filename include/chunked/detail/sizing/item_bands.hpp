@@ -24,7 +24,9 @@ inline item_bands cut_into_bands(std::uint64_t count, std::uint64_t resident, un
   const std::uint64_t round_items = std::uint64_t{wave} * threads;
   const std::uint64_t rounds = (count - 1) / round_items + 1;
   const std::uint64_t bands = (std::min)(rounds / fewest_rounds, most_bands);
-  if (bands < 2) return {count, count, wave, wave};
+  // A count that is out of reach belongs to a search. Blocks start in no promised order, and one of
+  // a late band could keep the first indices waiting for ever.
+  if (bands < 2 || rounds > UINT32_MAX) return {count, count, wave, wave};
   const std::uint64_t band_items = ((rounds - 1) / bands + 1) * round_items;
   return {count, band_items, wave, wave * static_cast<unsigned>((count - 1) / band_items + 1)};
 }
