@@ -57,6 +57,7 @@ class block_simulator {
   void launch(const launch_size& size, const std::function<void()>& kernel);
 
   [[nodiscard]] std::uint64_t now_ns() const { return now_ns_; }
+  void idle(std::uint64_t nanoseconds) { now_ns_ += nanoseconds; }
   [[nodiscard]] host_alarm& alarm() { return alarm_; }
 
  private:

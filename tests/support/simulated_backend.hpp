@@ -88,6 +88,11 @@ class simulated_kernel_executor final : public chunked::detail::executor {
     return std::chrono::nanoseconds(simulator_.now_ns());
   }
 
+  void sleep(std::condition_variable& /*alarm*/, std::unique_lock<std::mutex>& /*lock*/,
+             chunked::duration time) override {
+    simulator_.idle(static_cast<std::uint64_t>(time.count() * 1e9) + 1);
+  }
+
  private:
   static constexpr std::uint64_t thread_bytes = 1280;
 
