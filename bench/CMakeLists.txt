@@ -3,12 +3,41 @@ find_path(CHUNKED_CUPTI_INCLUDE_DIR cupti.h REQUIRED
 find_library(CHUNKED_CUPTI_LIBRARY cupti REQUIRED
              HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/lib64")
 
-add_executable(benchmarks checkpoint.cu cliff.cu control.cu items.cu launch_timer.cpp loops.cu
-                          main.cpp protein_search.cpp ranges.cu)
-target_include_directories(benchmarks SYSTEM PRIVATE "${CHUNKED_CUPTI_INCLUDE_DIR}")
-target_link_libraries(benchmarks PRIVATE protein_search benchmark::benchmark
-                                         "${CHUNKED_CUPTI_LIBRARY}")
-if(TARGET CUDA::cublas)
-  target_sources(benchmarks PRIVATE matrix_product.cpp)
-  target_link_libraries(benchmarks PRIVATE CUDA::cublas)
+if(CHUNKED_TEST_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES "${CHUNKED_TEST_ARCHITECTURES}")
 endif()
+
+add_library(bench_support STATIC launch_timer.cpp)
+target_include_directories(bench_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(bench_support SYSTEM PRIVATE "${CHUNKED_CUPTI_INCLUDE_DIR}")
+target_link_libraries(bench_support PUBLIC protein_search benchmark::benchmark
+                                    PRIVATE "${CHUNKED_CUPTI_LIBRARY}")
+
+add_executable(comparison
+  comparison/baselines.cpp
+  comparison/blocks.cu
+  comparison/gpu_machine.cu
+  comparison/loops.cu
+  comparison/main.cpp
+  comparison/measure.cpp
+  comparison/protein_search.cu
+  comparison/simulated.cpp
+  comparison/table.cpp
+  comparison/tiny_job.cu)
+# For the simulated device.
+target_include_directories(comparison PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(comparison PRIVATE bench_support)
+if(TARGET CUDA::cublas)
+  target_sources(comparison PRIVATE comparison/matrix_product.cu)
+  target_compile_definitions(comparison PRIVATE CHUNKED_HAS_CUBLAS)
+  target_link_libraries(comparison PRIVATE CUDA::cublas)
+endif()
+
+add_executable(feature_benchmarks
+  features/checkpoint.cu
+  features/control.cu
+  features/items.cu
+  features/main.cpp
+  features/protein_search.cpp
+  features/ranges.cu)
+target_link_libraries(feature_benchmarks PRIVATE bench_support)

@@ -50,6 +50,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     // Later versions of the record begin with the same fields.
     const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel9*>(record);
     const std::string_view name = kernel->name;
+    if (name.find("bystander") != std::string_view::npos) continue;
     runs.push_back({std::chrono::nanoseconds(kernel->start), std::chrono::nanoseconds(kernel->end),
                     name.find("close_slice_kernel") != std::string_view::npos});
   }
@@ -76,7 +77,7 @@ launch_times time_launches(const std::function<void()>& work) {
     last = std::max(last, run.end);
     times.longest = std::max<chunked::duration>(times.longest, run.end - run.start);
     times.busy += run.end - run.start;
-    if (!run.is_closing) ++times.launches;
+    if (!run.is_closing) times.launches.emplace_back(run.end - run.start);
   }
   times.span = last - first;
   runs.clear();

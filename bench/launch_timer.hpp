@@ -1,21 +1,23 @@
 #pragma once
 
-#include <chunked/chunked.hpp>
+#include <chunked/duration.hpp>
 
-#include <cstddef>
 #include <functional>
+#include <vector>
 
 namespace bench {
 
 struct launch_times {
-  std::size_t launches{};  ///< Without the library's own closing kernel.
+  /// In order, and without the library's own closing kernel.
+  std::vector<chunked::duration> launches;
   chunked::duration longest{};
   chunked::duration span{};         ///< From the first kernel's start to the last one's end.
   chunked::duration busy{};         ///< The sum of the kernels' times.
   chunked::duration longest_gap{};  ///< Between two kernels.
 };
 
-/// Runs `work`, and reports its kernel launches as CUPTI saw them.
+/// Runs `work`, and reports its kernel launches as CUPTI saw them. It leaves out any kernel
+/// whose name holds "bystander".
 launch_times time_launches(const std::function<void()>& work);
 
 }  // namespace bench

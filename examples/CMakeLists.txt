@@ -4,7 +4,8 @@ add_library(protein_search STATIC
   protein_search/fasta.cpp
   protein_search/generated_data.cpp
   protein_search/gpu_search.cu
-  protein_search/hits.cpp)
+  protein_search/hits.cpp
+  protein_search/uploaded_search.cpp)
 target_include_directories(protein_search PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(protein_search PUBLIC chunked::chunked)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <protein_search/scoring.hpp>
+#include <protein_search/search_task.hpp>
 
 #include <chunked/chunked.cuh>
 
@@ -8,50 +8,6 @@
 #include <cstdint>
 
 namespace protein {
-
-inline constexpr int warp_size = 32;
-inline constexpr int warps_per_block = 4;
-inline constexpr int threads_per_block = warps_per_block * warp_size;
-/// With more, a thread has too few registers to overlap its table lookups.
-inline constexpr int blocks_per_multiprocessor = 5;
-inline constexpr int rows_per_lane = 12;
-inline constexpr int rows_per_band = rows_per_lane * warp_size;
-inline constexpr int steps_per_piece = 512;
-
-/// The widest matrix whose band edge fits in shared memory, within 24 KiB for the block.
-inline constexpr int shared_edge_length = 1440;
-
-/// BLOSUM62 and one more residue, which pads the last band and never adds to a score.
-inline constexpr int padding_residue = alphabet_size;
-inline constexpr int table_stride = 28;
-inline constexpr int table_size = alphabet_size * table_stride;
-
-struct device_sequence {
-  std::size_t offset;  ///< Of its first residue.
-  int length;
-  int index;  ///< In the file.
-};
-
-/// Sequences, longest first.
-struct device_sequences {
-  const residue* residues;
-  const device_sequence* entries;
-  int count;
-};
-
-struct search_task {
-  device_sequences queries;
-  device_sequences subjects;
-  /// A block aligns one query with the subjects from group_starts[g] up to group_starts[g + 1].
-  const int* group_starts;
-  unsigned groups;
-  const std::int8_t* table;
-  /// Band edges for pairs of sequences that are both longer than shared_edge_length: for each such
-  /// query, one cell per residue of such subjects.
-  int* long_edges;
-  std::size_t long_edges_per_query;
-  int* scores;
-};
 
 /// What a cell passes to the one below it: its score, and that of a gap going on downwards. The
 /// gap's is 1 to 12 lower, so the two fit in one word.
@@ -156,18 +112,17 @@ __device__ inline int warp_max(int value) {
 
 /// Each block takes one query and one group of subjects, and each warp one subject at a time. The
 /// loops over subjects, bands and pieces are flattened into one, which can stop after any piece.
-static __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
-    search_kernel(search_task task, chunked::slice slice = {}) {
-  slice.enter();
-
+template <class Slice>
+__device__ __forceinline__ void search_block(const search_task& task, unsigned block,
+                                             const Slice& slice) {
   __shared__ std::int8_t table[table_size];
   __shared__ int short_edges[warps_per_block][shared_edge_length];
   for (unsigned i = threadIdx.x; i < table_size; i += threads_per_block) table[i] = task.table[i];
   __syncthreads();
 
   const int warp = static_cast<int>(threadIdx.x) / warp_size;
-  const std::size_t query_rank = blockIdx.x / task.groups;
-  const unsigned group = blockIdx.x % task.groups;
+  const std::size_t query_rank = block / task.groups;
+  const unsigned group = block % task.groups;
   const device_sequence query = task.queries.entries[query_rank];
   const auto matrix_for = [=](const device_sequence& subject) {
     return matrix::of(task.queries.residues + query.offset, query.length,

@@ -3,12 +3,11 @@
 #include <chunked/detail/executors/cuda_check.hpp>
 #include <chunked/detail/run/executor.hpp>
 
-#include <catch2/catch_test_macros.hpp>
-
 #include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 namespace test {
@@ -25,6 +24,11 @@ struct simulated_watchdog {
 /// duration is settled when it is queued, so an interrupt is only counted.
 class simulated_stream : public chunked::detail::executor {
  public:
+  /// From the host's call until an idle device starts.
+  static constexpr duration submission{30e-6};
+  /// After each launch.
+  static constexpr duration gap{8e-6};
+
   struct launch {
     duration elapsed;
     std::uint64_t ran;
@@ -46,7 +50,7 @@ class simulated_stream : public chunked::detail::executor {
   }
 
   void save(chunked::detail::saved_work& saved, chunked::detail::job_memory& /*memory*/) override {
-    REQUIRE(queue_.empty());
+    if (!queue_.empty()) throw std::logic_error("a save while slices are in flight");
     saved.waiting = {{next_, saved.blocks}};
     saves_.push_back(host_clock_);
   }
@@ -98,8 +102,6 @@ class simulated_stream : public chunked::detail::executor {
   std::uint64_t next_{};  ///< The first block that has not been queued.
 
  private:
-  static constexpr duration submission{30e-6};
-  static constexpr duration gap{8e-6};
   static constexpr duration oversleep{150e-6};
 
   struct pending {

@@ -10,12 +10,12 @@ int main(int argc, char** argv) {
   try {
     benchmark::Initialize(&argc, argv);
     if (argc != 1 && argc != 3) {
-      std::cerr << "usage: benchmarks [QUERY.fa DB.fa] [--benchmark_...]\n";
+      std::cerr << "usage: feature_benchmarks [QUERY.fa DB.fa] [--benchmark_...]\n";
       return 2;
     }
     cudaDeviceProp device{};
     if (const cudaError_t status = cudaGetDeviceProperties(&device, 0); status != cudaSuccess) {
-      std::cerr << "benchmarks: no usable GPU: " << cudaGetErrorString(status) << '\n';
+      std::cerr << "feature_benchmarks: no usable GPU: " << cudaGetErrorString(status) << '\n';
       return 1;
     }
     benchmark::AddCustomContext("gpu", device.name);
@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
     benchmark::Shutdown();
     return 0;
   } catch (const std::exception& problem) {
-    std::cerr << "benchmarks: " << problem.what() << '\n';
+    std::cerr << "feature_benchmarks: " << problem.what() << '\n';
     return 1;
   }
 }

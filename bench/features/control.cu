@@ -1,7 +1,7 @@
 // How soon a job answers a cancel, how well it keeps a duty cycle, and how well it predicts its
 // end.
 
-#include "comparison.hpp"
+#include "whole_jobs.hpp"
 
 #include <device_array.hpp>
 

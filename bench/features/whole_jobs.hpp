@@ -1,6 +1,8 @@
 #pragma once
 
-#include "launch_timer.hpp"
+#include <launch_timer.hpp>
+
+#include <chunked/report.hpp>
 
 #include <benchmark/benchmark.h>
 
@@ -12,7 +14,7 @@ inline void report_comparison(benchmark::State& state, const launch_times& singl
   state.SetIterationTime(sliced.span.count());
   state.counters["single_ms"] = single.span.count() * 1e3;
   state.counters["time_ratio"] = sliced.span / single.span;
-  state.counters["launches"] = static_cast<double>(sliced.launches);
+  state.counters["launches"] = static_cast<double>(sliced.launches.size());
   state.counters["longest_ms"] = sliced.longest.count() * 1e3;
   state.counters["reported_ms"] = report.longest_slice.count() * 1e3;
 }

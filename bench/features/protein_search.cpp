@@ -1,6 +1,6 @@
 #include "protein_search.hpp"
 
-#include "comparison.hpp"
+#include "whole_jobs.hpp"
 
 #include <protein_search/fasta.hpp>
 #include <protein_search/search.hpp>

@@ -1,6 +1,6 @@
 // for_each_range over a kernel whose items turn ten times dearer, at one of four places.
 
-#include "comparison.hpp"
+#include "whole_jobs.hpp"
 
 #include <chunked/chunked.cuh>
 

@@ -1,6 +1,6 @@
 // How long the GPU stands still while a checkpoint is taken.
 
-#include "comparison.hpp"
+#include "whole_jobs.hpp"
 
 #include <device_array.hpp>
 

@@ -1,6 +1,6 @@
 // for_each beside a hand-written grid-stride kernel, over 2^33 indices.
 
-#include "comparison.hpp"
+#include "whole_jobs.hpp"
 
 #include <device_array.hpp>
 

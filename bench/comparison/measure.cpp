@@ -1,0 +1,220 @@
+#include "measure.hpp"
+
+#include "baselines.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <map>
+#include <thread>
+#include <utility>
+
+namespace bench {
+namespace {
+
+using job = std::function<void()>;
+
+chunked::options options_for(duration budget) {
+  return {budget, {}, [](const chunked::warning&) {}};
+}
+
+std::string list_microseconds(const std::vector<duration>& times) {
+  std::string text;
+  for (const duration time : times) {
+    text += std::to_string(std::chrono::round<std::chrono::microseconds>(time).count()) + " ";
+  }
+  return text;
+}
+
+/// The measurements of one workload, on a device that nothing else has used.
+class trial_bench {
+ public:
+  trial_bench(machine& device, const workload_entry& entry)
+      : device_(&device), name_(entry.name), work_(entry.make()) {
+    work_->clear_result();
+    run_whole();
+    work_->expect_result();
+    std::array<duration, 3> times{};
+    for (duration& took : times) took = time([this] { run_whole(); });
+    std::sort(times.begin(), times.end());
+    whole_ = times[1];
+
+    // These also load their kernels.
+    for (std::size_t way = 0; way < entry.ways.size(); ++way) {
+      registers_.push_back(work_->added_registers(way));
+    }
+    const std::size_t before = device.used_bytes();
+    for (std::size_t way = 0; way < entry.ways.size(); ++way) warm_up(way);
+    added_bytes_ = device.used_bytes() - before;
+  }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  void measure_single(benchmark::State& state) {
+    state.SetIterationTime(whole_.count());
+    report_observation(state, observe_once(single_launch, [this] { run_whole(); }), whole_);
+  }
+
+  void measure_sliced(benchmark::State& state, std::size_t way, duration budget) {
+    const chunked::options options = options_for(budget);
+    const job run = [&] { work_->run_sliced(way, options); };
+    report_time(state, run);
+    report_observation(state, device_->observe(run), budget);
+    if (device_->is_simulated()) return;
+    state.counters["added_registers"] = registers_[way];
+    state.counters["device_MiB"] = static_cast<double>(added_bytes_) / (1 << 20);
+    if (const auto latency = time_cancel(way, budget)) {
+      state.counters["cancel_ms"] = latency->count() * 1e3;
+    }
+  }
+
+  /// `key` tells the benchmark from the others.
+  void measure_baseline(benchmark::State& state, const std::string& key, std::size_t rule,
+                        duration budget) {
+    job& run = baselines_[key];
+    if (!run) run = prepare_baseline(rule, budget);
+    report_time(state, run);
+    report_observation(state, observe_once(key, run), budget);
+  }
+
+ private:
+  void run_whole() {
+    work_->queue_whole();
+    device_->wait();
+  }
+
+  void warm_up(std::size_t way) {
+    chunked::options options = options_for(std::chrono::milliseconds(16));
+    options.on_progress = [&](const chunked::progress&) { options.control.cancel(); };
+    work_->run_sliced(way, options);
+  }
+
+  duration time(const job& run) {
+    const duration start = device_->now();
+    run();
+    return device_->now() - start;
+  }
+
+  const observation& observe_once(const std::string& key, const job& run) {
+    if (observed_.count(key) == 0) observed_[key] = device_->observe(run);
+    return observed_[key];
+  }
+
+  /// Tuning and sweeping happen here, and so cost the baselines nothing.
+  job prepare_baseline(std::size_t rule, duration budget) {
+    const std::uint64_t steps = work_->steps();
+    const timed_launch launch = [this](std::uint64_t begin, std::uint64_t end) {
+      return time([&] {
+        work_->queue_steps(begin, end);
+        device_->wait();
+      });
+    };
+    // A size that is fixed needs no wait between launches.
+    const auto in_chunks = [this, steps](std::uint64_t size) {
+      run_in_chunks(steps, size, [this](std::uint64_t begin, std::uint64_t end) {
+        work_->queue_steps(begin, end);
+        return duration::zero();
+      });
+      device_->wait();
+    };
+    launch(0, 1);
+    if (rule == 2) return [=] { run_by_tenths(steps, budget, launch); };
+    if (rule == 3) return [=] { run_by_mean(steps, budget, launch); };
+    const auto trial = [&](std::uint64_t size) {
+      const launch_times seen = device_->observe([&] { in_chunks(size); }).times;
+      return chunk_trial{seen.span, seen.longest};
+    };
+    const std::uint64_t size = rule == 0 ? sweep_chunk_sizes(steps, budget, whole_, trial)
+                                         : tune_once(steps, budget, launch);
+    return [=] { in_chunks(size); };
+  }
+
+  /// With nothing else running, since a profiler slows the host's calls.
+  void report_time(benchmark::State& state, const job& run) {
+    work_->clear_result();
+    const std::clock_t ticks = std::clock();
+    const duration took = time(run);
+    const double cpu = static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC;
+    state.counters["wrong_result"] = work_->has_expected_result() ? 0 : 1;
+    state.SetIterationTime(took.count());
+    state.counters["time_ratio"] = took / whole_;
+    if (!device_->is_simulated()) state.counters["host_cpu"] = cpu / took.count();
+  }
+
+  static void report_observation(benchmark::State& state, const observation& seen,
+                                 duration budget) {
+    state.counters["longest_ratio"] = seen.times.longest / budget;
+    if (seen.longest_wait) state.counters["wait_ms"] = seen.longest_wait->count() * 1e3;
+    state.SetLabel(list_microseconds(seen.times.launches));
+  }
+
+  /// From another thread, between a tenth and a half of the way through the job.
+  std::optional<duration> time_cancel(std::size_t way, duration budget) {
+    const chunked::options options = options_for(budget);
+    const duration delay = whole_ * (0.1 + 0.04 * static_cast<double>(7 * cancels_++ % 11));
+    duration cancelled{};
+    std::thread other([&] {
+      std::this_thread::sleep_for(delay);
+      cancelled = device_->now();
+      options.control.cancel();
+    });
+    const chunked::outcome outcome = work_->run_sliced(way, options).outcome;
+    const duration returned = device_->now();
+    other.join();
+    if (outcome != chunked::outcome::cancelled) return std::nullopt;
+    return returned - cancelled;
+  }
+
+  machine* device_;
+  std::string name_;
+  std::unique_ptr<workload> work_;
+  duration whole_{};
+  std::vector<int> registers_;
+  std::size_t added_bytes_{};
+  std::map<std::string, job> baselines_;
+  std::map<std::string, observation> observed_;
+  unsigned cancels_{};
+};
+
+}  // namespace
+
+void register_comparisons(machine& device) {
+  const auto current = std::make_shared<std::optional<trial_bench>>();
+  for (const workload_entry& entry : device.workloads()) {
+    const auto add = [&](const std::string& name, auto measure) {
+      const auto run = [=, &device](benchmark::State& state) {
+        if (!*current || (*current)->name() != entry.name) {
+          current->reset();
+          device.reset();
+          current->emplace(device, entry);
+        }
+        for ([[maybe_unused]] auto iteration : state) measure(**current, state);
+      };
+      benchmark::RegisterBenchmark(name.c_str(), run)
+          ->Iterations(1)
+          ->UseManualTime()
+          ->Unit(benchmark::kMillisecond);
+    };
+    add(single_launch_name(entry.name),
+        [](trial_bench& bench, benchmark::State& state) { bench.measure_single(state); });
+    for (const int budget_ms : budgets_ms) {
+      const duration budget = std::chrono::milliseconds(budget_ms);
+      for (std::size_t way = 0; way < entry.ways.size(); ++way) {
+        add(benchmark_name(entry.name, budget_ms, entry.ways[way]),
+            [=](trial_bench& bench, benchmark::State& state) {
+              bench.measure_sliced(state, way, budget);
+            });
+      }
+      for (std::size_t rule = 0; entry.has_baselines && rule < baseline_names.size(); ++rule) {
+        const std::string name = benchmark_name(entry.name, budget_ms, baseline_names[rule]);
+        add(name, [=](trial_bench& bench, benchmark::State& state) {
+          bench.measure_baseline(state, name, rule, budget);
+        });
+      }
+    }
+  }
+}
+
+}  // namespace bench

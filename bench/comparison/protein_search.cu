@@ -1,0 +1,91 @@
+// The example's search, on its generated proteins.
+
+#include "gpu_workloads.hpp"
+#include "kernel_workload.cuh"
+
+#include <protein_search/generated_data.hpp>
+#include <protein_search/search_kernel.cuh>
+#include <protein_search/uploaded_search.hpp>
+
+#include <algorithm>
+
+namespace bench {
+namespace {
+
+using protein::blocks_per_multiprocessor;
+using protein::search_task;
+using protein::threads_per_block;
+
+/// Takes the place of a slice, and gives the kernel its plain `for` back.
+struct plain_loop {
+  [[nodiscard]] __device__ static plain_loop per_warp() { return {}; }
+
+  template <class Body, class... Kept>
+  __device__ static void loop(int first, int last, const Body& body, Kept&... kept) {
+    for (int i = first; i < last; ++i) body(i, kept...);
+  }
+};
+
+__global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
+    plain_kernel(search_task task, unsigned first) {
+  protein::search_block(task, first + blockIdx.x, plain_loop{});
+}
+
+__global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
+    sliced_kernel(search_task task, chunked::slice slice = {}) {
+  slice.enter();
+  protein::search_block(task, blockIdx.x, slice);
+}
+
+__global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
+    compact_kernel(search_task task, chunked::compact_slice slice = {}) {
+  slice.enter();
+  protein::search_block(task, slice.block_index().x, slice);
+}
+
+protein::uploaded_search upload_search() {
+  const protein::sequences all = protein::generate_input().subjects;
+  return {protein::sequences(all.begin(), all.begin() + 256), all};
+}
+
+class search_workload final : public exact_workload<int> {
+ public:
+  void queue_whole() override { queue_steps(0, steps()); }
+
+  chunked::report run_sliced(std::size_t way, const chunked::options& options) override {
+    const chunked::launch_shape shape{search_.blocks(), threads_per_block};
+    return way == 0 ? chunked_launch(shape, options, sliced_kernel, search_.task())
+                    : chunked_launch(shape, options, compact_kernel, search_.task());
+  }
+
+  [[nodiscard]] int added_registers(std::size_t way) const override {
+    return (way == 0 ? registers_of(sliced_kernel) : registers_of(compact_kernel)) -
+           registers_of(plain_kernel);
+  }
+
+  [[nodiscard]] std::uint64_t steps() const override { return (search_.blocks() - 1) / wave_ + 1; }
+
+  void queue_steps(std::uint64_t begin, std::uint64_t end) override {
+    const auto first = static_cast<unsigned>(begin) * wave_;
+    const unsigned last = std::min(static_cast<unsigned>(end) * wave_, search_.blocks());
+    plain_kernel<<<last - first, threads_per_block>>>(search_.task(), first);
+  }
+
+ private:
+  [[nodiscard]] const example::device_array<int>& result() const override {
+    return search_.scores();
+  }
+
+  protein::uploaded_search search_ = upload_search();
+  unsigned wave_ = wave_of(plain_kernel, threads_per_block);
+};
+
+}  // namespace
+
+void add_protein_search(std::vector<workload_entry>& entries) {
+  entries.push_back({"protein_search", {"slice", "compact_slice"}, loop_targets, [] {
+                       return std::make_unique<search_workload>();
+                     }});
+}
+
+}  // namespace bench
