@@ -92,7 +92,7 @@ struct uneven_items : loop_defaults {
     const int rounds = static_cast<int>(exp2f(place * 9.966F));
     float x = static_cast<float>(i % 1024) * 0x1p-10F;
     for (int round = 0; round < rounds; ++round) {
-      for (int k = 0; k < 8; ++k) x = fmaf(x, x, -1.9F);
+      for (int k = 0; k < 20; ++k) x = fmaf(x, x, -1.9F);
     }
     sum += x;
   }

@@ -77,7 +77,7 @@ struct resumable {
       };
       paced.repeat(body, state);
     } else if constexpr (Form == loop_form::batches) {
-      constexpr int batch = 1024;
+      constexpr int batch = 128;
       const auto body = [=](int first, kept& own) {
         plain_for{}(loop, first, min(first + batch, end), own);
       };

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <ctime>
 #include <map>
+#include <numeric>
 #include <thread>
 #include <utility>
 
@@ -46,8 +47,9 @@ class trial_bench {
       registers_.push_back(work_->added_registers(way));
     }
     const std::size_t before = device.used_bytes();
-    for (std::size_t way = 0; way < entry.ways.size(); ++way) warm_up(way);
+    warm_up(0);
     added_bytes_ = device.used_bytes() - before;
+    for (std::size_t way = 1; way < entry.ways.size(); ++way) warm_up(way);
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -146,6 +148,10 @@ class trial_bench {
   static void report_observation(benchmark::State& state, const observation& seen,
                                  duration budget) {
     state.counters["longest_ratio"] = seen.times.longest / budget;
+    const auto& launches = seen.times.launches;
+    const duration idle =
+        seen.times.span - std::accumulate(launches.begin(), launches.end(), duration{});
+    state.counters["gap_us"] = idle.count() * 1e6 / static_cast<double>(launches.size());
     if (seen.longest_wait) state.counters["wait_ms"] = seen.longest_wait->count() * 1e3;
     state.SetLabel(list_microseconds(seen.times.launches));
   }

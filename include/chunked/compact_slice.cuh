@@ -13,8 +13,8 @@ class compact_slice : public detail::slice_calls<detail::grid_kind::compact> {
 
   [[nodiscard]] __device__ dim3 block_index() const {
     if (view().state == nullptr || view().cooperative) return detail::gpu::block_index();
-    const detail::word block = detail::find_turn<detail::grid_kind::compact>(view()).block;
-    if (view().blocks == grid_.x) return {static_cast<unsigned>(block), 0, 0};
+    const detail::word block = detail::compact_turn(view()).block;
+    if (grid_.y == 1 && grid_.z == 1) return {static_cast<unsigned>(block), 0, 0};
     const detail::word row = block / grid_.x;
     return {static_cast<unsigned>(block % grid_.x), static_cast<unsigned>(row % grid_.y),
             static_cast<unsigned>(row / grid_.y)};

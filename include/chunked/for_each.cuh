@@ -87,7 +87,7 @@ report for_each(const items& indices, const options& job_options,
 
 template <class Function>
 report for_each(const items& indices, Function function) {
-  return chunked::for_each(indices, options{}, function);
+  return chunked::for_each(indices, detail::default_options(), function);
 }
 
 }  // namespace chunked

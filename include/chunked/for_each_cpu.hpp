@@ -77,7 +77,8 @@ report for_each_cpu(const items& indices, const options& job_options, Function&&
 
 template <class Function>
 report for_each_cpu(const items& indices, Function&& function) {
-  return chunked::for_each_cpu(indices, options{}, std::forward<Function>(function));
+  return chunked::for_each_cpu(indices, detail::default_options(),
+                               std::forward<Function>(function));
 }
 
 }  // namespace chunked

@@ -68,7 +68,8 @@ report for_each_range(const items& indices, const options& job_options, Enqueue&
 
 template <class Enqueue>
 report for_each_range(const items& indices, Enqueue&& enqueue) {
-  return chunked::for_each_range(indices, options{}, std::forward<Enqueue>(enqueue));
+  return chunked::for_each_range(indices, detail::default_options(),
+                                 std::forward<Enqueue>(enqueue));
 }
 
 }  // namespace chunked

@@ -81,7 +81,8 @@ report chunked_launch([[maybe_unused]] const launch_shape& shape,
 // `Kernel*` is not deduced from `{}`, which leaves `{}` to mean default options.
 template <class Kernel, class... Args, std::enable_if_t<std::is_function_v<Kernel>, int> = 0>
 report chunked_launch(const launch_shape& shape, Kernel* kernel, Args&&... args) {
-  return chunked::chunked_launch(shape, options{}, kernel, std::forward<Args>(args)...);
+  return chunked::chunked_launch(shape, detail::default_options(), kernel,
+                                 std::forward<Args>(args)...);
 }
 
 }  // namespace chunked

@@ -34,7 +34,7 @@ void restore_and_save(const saved_work& saved, std::uint64_t shared_bytes) {
   view.blocks = saved.blocks;
   view.pool = lay_out_pool(with_room_for({saved.blocks, 2, 2, 64, shared_bytes}, saved), 1 << 20);
   std::vector<std::byte> pool(view.pool.size_bytes());
-  view.pool.memory = pool.data();
+  view.pool.place_at(pool.data());
 
   job_ledger ledger(job, view);
   job_memory memory;

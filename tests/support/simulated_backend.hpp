@@ -111,7 +111,7 @@ class simulated_kernel_executor final : public chunked::detail::executor {
       const chunked::detail::slice_view& view) {
     const auto slice = chunked::detail::access::make<Slice>(view, size_.grid);
     launch_size launched = size_;
-    if (!geometry().launches_whole_grid) launched.grid = static_cast<unsigned>(view.turns);
+    if (!geometry().launches_whole_grid) launched.grid = view.turns;
     simulator_.launch(launched, [&] { kernel_(slice); });
 
     const chunked::duration kernel_ended = now();
@@ -148,7 +148,7 @@ class simulated_kernel_executor final : public chunked::detail::executor {
     view.loop_marks = marks_.data() + marks_.size() / 2;
     view.pool = lay_out_pool(wanted);
     pool_.assign(view.pool.size_bytes(), std::byte{0xA5});
-    view.pool.memory = pool_.data();
+    view.pool.place_at(pool_.data());
     view.pool.shared_start = gpu_.shared_start;
     view.blocks = blocks();
     view.cooperative = size_.cooperative;

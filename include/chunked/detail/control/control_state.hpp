@@ -33,6 +33,9 @@ struct owed_rest {
 /// itself.
 class control_state {
  public:
+  /// So that a job allocates nothing.
+  control_state() { jobs_.reserve(1); }
+
   void cancel() {
     const std::scoped_lock lock(mutex_);
     cancel_jobs();

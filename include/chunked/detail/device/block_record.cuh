@@ -21,19 +21,26 @@ class block_record {
     return pool.head_bytes() + warps * warp_lanes * cells * sizeof(cell);
   }
 
-  __device__ void clear_mask() const {
+  /// Starts the mask with all of the block's threads, or with none.
+  __device__ void start_mask(bool with_all) const {
+    const unsigned threads = threads_in_block();
     CHUNKED_UNROLL(1)
-    for (unsigned i = 0; i * word_bits < threads_in_block(); ++i) gpu::store(mask()[i], 0);
+    for (unsigned first = 0; first < threads; first += word_bits) {
+      const word all = threads - first < word_bits ? bit_of(threads) - 1 : ~word{0};
+      gpu::store(mask()[first / word_bits], with_all ? all : 0);
+    }
   }
 
   __device__ void add_own_thread() const { gpu::atomic_or(own_word(), own_bit()); }
 
-  [[nodiscard]] __device__ bool holds_own_thread() const {
-    return (gpu::load(own_word()) & own_bit()) != 0;
+  /// The record holds this many `threads`.
+  [[nodiscard]] __device__ bool holds_own_thread(unsigned threads) const {
+    return threads == threads_in_block() || has_bit(gpu::load(own_word()), thread_number());
   }
 
-  /// How many of the record's threads come before this one.
-  [[nodiscard]] __device__ unsigned own_rank() const {
+  /// How many of the record's `threads` come before this one.
+  [[nodiscard]] __device__ unsigned own_rank(unsigned threads) const {
+    if (threads == threads_in_block()) return thread_number();
     unsigned rank = gpu::count_ones(gpu::load(own_word()) & (own_bit() - 1));
     CHUNKED_UNROLL(1)
     for (unsigned i = 0; i < thread_number() / word_bits; ++i) {
@@ -46,7 +53,7 @@ class block_record {
   /// coalesce.
   [[nodiscard]] __device__ cell* cells_of(unsigned rank, unsigned cells) const {
     return reinterpret_cast<cell*>(bytes_ + pool_->head_bytes()) +
-           word{rank / warp_lanes} * warp_lanes * cells + rank % warp_lanes;
+           word{rank - rank % warp_lanes} * cells + rank % warp_lanes;
   }
 
   // The compiler cannot see that these touch the kernel's shared variables. The barriers that must

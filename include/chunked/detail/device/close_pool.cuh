@@ -14,12 +14,12 @@ __device__ inline void review_old_list(const slice_view& view) {
   job_state& state = *view.state;
   const pool_position& old = state.position.suspended;
   word resumed = 0;
-  for (word place = gpu::thread_index().x; place < old.count; place += gpu::block_size().x) {
+  for (unsigned place = gpu::thread_index().x; place < old.count; place += gpu::block_size().x) {
     const suspended_block& entry = listed_block(view, place);
     if (entry.resumed_at == 0) {
       const word next = gpu::atomic_add(state.slice.suspended, 1);
       if (next < view.pool.capacity) {
-        view.pool.list(1 - old.list)[next] = entry;
+        *view.pool.entry(1 - old.list, static_cast<unsigned>(next)) = entry;
       } else {
         report_fault(view, fault::pool_overflow, entry.block);
       }
@@ -46,10 +46,10 @@ __host__ __device__ inline word loop_progress(const suspended_block& entry) {
 /// Enters the next list into the emptied table, and summarises it.
 __device__ inline void index_next_list(const slice_view& view) {
   job_state& state = *view.state;
-  const suspended_block* const list = view.pool.list(1 - state.position.suspended.list);
+  const suspended_block* const list = view.pool.entry(1 - state.position.suspended.list, 0);
   const word count = gpu::load(state.slice.suspended);
   slice_summary found{};
-  for (word place = gpu::thread_index().x; place < count; place += gpu::block_size().x) {
+  for (unsigned place = gpu::thread_index().x; place < count; place += gpu::block_size().x) {
     const suspended_block entry = list[place];
     view.pool.insert(entry.block, place);
     const word to_end = view.blocks - entry.block;
@@ -74,7 +74,7 @@ __device__ inline void close_pool(const slice_view& view, const slice_state& sli
   gpu::barrier_in_step();
   review_old_list(view);
   if (old_count + slice.suspended != 0) {
-    fill_words(view.pool.table(), view.pool.table_size(), state_pool::absent);
+    fill_words(view.pool.table, view.pool.table_size(), state_pool::absent);
   }
   gpu::barrier_in_step();
   const word turns = view.turns > old_count ? view.turns : old_count;

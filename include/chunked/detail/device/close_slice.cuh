@@ -11,18 +11,44 @@ __device__ inline slice_summary scan_ring(const start_ring& ring, word begin, wo
   constexpr word bits = word_bits;
   const word stride = bits * gpu::block_size().x;
   slice_summary found{};
-  for (word base = (begin / bits + gpu::thread_index().x) * bits; base < end; base += stride) {
+  const auto scan_word = [&](word base, word content) {
     word in_range = ~word{0};
     if (base < begin) in_range <<= begin - base;
     if (end - base < bits) in_range &= (word{1} << (end - base)) - 1;
-    const word started = ring.decode(base, ring.word_of(base)) & in_range;
+    const word started = ring.decode(base, content) & in_range;
     const word gaps = ~started & in_range;
     found.started += gpu::count_ones(started);
     if (started != 0) found.high_water = base + gpu::bit_width(started);
     if (gaps != 0 && found.gap_to_end == 0) {
       found.gap_to_end = end - (base + gpu::bit_width(gaps & (~gaps + 1)) - 1);
     }
+  };
+  word base = (begin / bits + gpu::thread_index().x) * bits;
+  // A window may have millions of blocks. Loads go in batches, and words of nothing but ones or
+  // zeros, which nearly all are, need no closer look.
+  constexpr unsigned batch = 8;
+  if (base < begin) {
+    scan_word(base, ring.word_of(base));
+    base += stride;
   }
+  for (; base + (batch - 1) * stride + bits <= end; base += batch * stride) {
+    word all = ~word{0};
+    word any = 0;
+    for (unsigned i = 0; i < batch; ++i) {
+      const word started = ring.decode(base + i * stride, ring.word_of(base + i * stride));
+      all &= started;
+      any |= started;
+    }
+    if (all == ~word{0}) {
+      found.started += batch * bits;
+      found.high_water = base + (batch - 1) * stride + bits;
+    } else if (any != 0 || found.gap_to_end == 0) {
+      CHUNKED_UNROLL(1)
+      for (word at = base; at < base + batch * stride; at += stride)
+        scan_word(at, ring.word_of(at));
+    }
+  }
+  for (; base < end; base += stride) scan_word(base, ring.word_of(base));
   return found;
 }
 

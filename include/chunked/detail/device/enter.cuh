@@ -38,9 +38,19 @@ __device__ inline bool is_deferred(const slice_view& view, const turn& own) {
   return ((mixed ^ (mixed >> 15)) * 0x9E3779B1U) >> 31 != 0;
 }
 
-/// Decides whether a block with a turn runs now, and if so marks it. One thread asks per block.
-__device__ inline bool take_turn(const slice_view& view, const turn& own) {
+__device__ inline void note_launch(const slice_view& view) {
+  gpu::store(view.state->slice.launched_at, gpu::clock());
+}
+
+/// Decides whether a block runs now, and if so marks it. One thread asks for its block.
+template <grid_kind Grid>
+__device__ bool take_turn(const slice_view& view) {
   job_state& state = *view.state;
+  if ((holds_whole_grid<Grid>(view) ? number_in_launch() : gpu::block_index().x) == 0) {
+    note_launch(view);
+  }
+  const turn own = find_turn<Grid>(view);
+  if (!has_turn(view, own)) return false;
   // The loads are issued before any is needed.
   const word gate = gpu::load(state.slice.gate);
   const bool interrupted = view.is_interrupted();
@@ -51,7 +61,10 @@ __device__ inline bool take_turn(const slice_view& view, const turn& own) {
     return false;
   }
   const word now = gpu::clock();
-  if (is_deferred(view, own) || !pass_gate(view, gate, now, interrupted)) return false;
+  const bool is_plainly_open = now < gate && !interrupted && view.stress_seed == 0;
+  if (!is_plainly_open && (is_deferred(view, own) || !pass_gate(view, gate, now, interrupted))) {
+    return false;
+  }
   if (own.resumes) {
     gpu::store(listed_block(view, own.index).resumed_at, now);
   } else {
@@ -62,18 +75,20 @@ __device__ inline bool take_turn(const slice_view& view, const turn& own) {
 }
 
 /// Returns only in a block that runs in this slice, and with its shared memory as it left it.
+///
+/// A kernel that keeps the arithmetic units busy pays for each instruction of each warp, so all
+/// that can be is left to the first thread.
 template <grid_kind Grid>
 __device__ void enter_block(const slice_view& view) {
-  if (number_in_launch() == 0 && is_first_thread()) {
-    gpu::store(view.state->slice.launched_at, gpu::clock());
+  // This is the same for all threads of the block, so it needs no vote.
+  if (Grid != grid_kind::compact && !may_have_turn<Grid>(view)) {
+    if (number_in_launch() == 0) note_launch(view);
+    gpu::exit_thread();
   }
-  // These two are the same for all threads of the block, so they need no vote.
-  if (Grid != grid_kind::compact && !may_have_turn<Grid>(view)) gpu::exit_thread();
-  const turn own = find_turn<Grid>(view);
-  if (!has_turn(view, own)) gpu::exit_thread();
   // Threads would see different times, so one decides and the barrier tells the others.
-  if (!gpu::vote_in_step(is_first_thread() && take_turn(view, own))) gpu::exit_thread();
-  if (own.resumes && view.pool.shared_bytes != 0) {
+  if (!gpu::vote_in_step(is_first_thread() && take_turn<Grid>(view))) gpu::exit_thread();
+  if (view.pool.shared_bytes == 0 || view.suspended() == 0) return;
+  if (const turn own = find_turn<Grid>(view); own.resumes) {
     block_record(view.pool, listed_block(view, own.index).offset)
         .restore_shared({thread_number(), threads_in_block()});
     gpu::barrier_in_step();

@@ -39,7 +39,7 @@ class job_ledger {
       view.rotation = static_cast<unsigned>((share * job_.blocks) >> 32);
     }
     view.may_be_empty = plan.queued && !view.cooperative;
-    view.turns = turns_for(plan);
+    view.turns = static_cast<unsigned>(turns_for(plan));
     view.deadline_ns = static_cast<word>(plan.deadline.count() * 1e9);
     view.strip_ns = static_cast<unsigned>(plan.strip.count() * 1e9);
     view.growth_log2 = plan.strip_growth_log2;
@@ -64,7 +64,7 @@ class job_ledger {
     word end = position_.frontier;
     const pool_position& suspended = position_.suspended;
     for (std::uint64_t slice = closed_; slice < opened_; ++slice) {
-      end += (std::min)(views_[slice % max_in_flight].turns, job_.blocks - end);
+      end += (std::min<word>)(views_[slice % max_in_flight].turns, job_.blocks - end);
     }
     return {{position_.frontier, end}, suspended.count, {suspended.begin, suspended.end}};
   }
@@ -94,7 +94,7 @@ class job_ledger {
   [[nodiscard]] slice_view rehearsal(word number) const {
     slice_view view = views_[0];
     view.number = number;
-    view.turns = position_.suspended.count;
+    view.turns = static_cast<unsigned>(position_.suspended.count);
     view.deadline_ns = 1'000'000;
     view.pool.max_cells = 0;
     return view;

@@ -89,7 +89,7 @@ struct slice_view {
   word blocks{};
   word number = 1;  ///< Higher than that of any earlier slice on this state.
   /// How many blocks may run. The suspended ones take the first turns, and the window the others.
-  word turns{};
+  unsigned turns{};
   word deadline_ns{};
   unsigned strip_ns{};
   unsigned growth_log2{};          ///< Of strips that are far too short.
@@ -104,11 +104,21 @@ struct slice_view {
     return gpu::load(state->interrupted) >= number;
   }
 
+  [[nodiscard]] __device__ unsigned suspended() const {
+    return static_cast<unsigned>(state->position.suspended.count);
+  }
+
+  /// The turns that are left for blocks from the frontier on.
+  [[nodiscard]] __device__ unsigned fresh_turns() const {
+    const unsigned taken = suspended();
+    if (taken == 0) return turns;
+    const bool has_room =
+        state->position.suspended.half_taken == 0 && taken <= pool.wave && taken < turns;
+    return has_room ? turns - taken : 0;
+  }
+
   [[nodiscard]] __device__ word window_end() const {
-    const job_position& position = state->position;
-    const bool has_room = position.suspended.half_taken == 0 &&
-                          position.suspended.count <= pool.wave && position.suspended.count < turns;
-    const word end = position.frontier + (has_room ? turns - position.suspended.count : 0);
+    const word end = state->position.frontier + fresh_turns();
     return end < blocks ? end : blocks;
   }
 };

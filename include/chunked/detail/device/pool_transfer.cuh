@@ -24,7 +24,7 @@ inline void save_pool(const state_pool& pool, const pool_position& position, job
                       saved_work& saved) {
   std::vector<suspended_block> list(position.count);
   if (!list.empty()) {
-    memory.copy(list.data(), pool.list(position.list), list.size() * sizeof(suspended_block));
+    memory.copy(list.data(), pool.entry(position.list, 0), list.size() * sizeof(suspended_block));
   }
   std::sort(list.begin(), list.end(),
             [](const suspended_block& a, const suspended_block& b) { return a.offset < b.offset; });
@@ -106,8 +106,8 @@ inline pool_position restore_pool(const state_pool& pool, const saved_work& save
   }
   require_fit(offset == saved.records.size());
   memory.copy(pool.memory, saved.records.data(), saved.records.size());
-  memory.copy(pool.table(), table.data(), table.size() * sizeof(word));
-  memory.copy(pool.list(position.list), list.data(), list.size() * sizeof(suspended_block));
+  memory.copy(pool.table, table.data(), table.size() * sizeof(word));
+  memory.copy(pool.entry(position.list, 0), list.data(), list.size() * sizeof(suspended_block));
   return position;
 }
 

@@ -104,6 +104,16 @@ __device__ inline void write_shared(unsigned address, uint4 value) {
 
 __device__ inline bool is_global(const void* address) { return __isGlobal(address) != 0; }
 
+/// The same value, about which the compiler then knows nothing.
+__device__ inline unsigned opaque(unsigned value) {
+  asm("" : "+r"(value));
+  return value;
+}
+__device__ inline word opaque(word value) {
+  asm("" : "+l"(value));
+  return value;
+}
+
 /// Fails the launch.
 __device__ inline void trap() { __trap(); }
 
@@ -127,7 +137,8 @@ __device__ inline word atomic_add(word& target, word value) { return atomicAdd(&
 __device__ inline void atomic_or(word& target, word value) { atomicOr(&target, value); }
 __device__ inline void atomic_max(word& target, word value) { atomicMax(&target, value); }
 __device__ inline void atomic_xor(word& target, word value) { atomicXor(&target, value); }
-/// Whoever sees one of this thread's later writes also sees its earlier ones.
+/// Whoever sees one of this thread's later writes also sees its earlier ones. Anywhere in a kernel,
+/// it makes the compiler choose the slower form of all that kernel's atomics.
 __device__ inline void fence() { __threadfence(); }
 
 __device__ inline unsigned count_ones(word bits) { return static_cast<unsigned>(__popcll(bits)); }
@@ -156,6 +167,10 @@ void read_shared(unsigned address, uint4& value);
 void write_shared(unsigned address, unsigned char value);
 void write_shared(unsigned address, uint4 value);
 bool is_global(const void* address);
+template <class Bits>
+Bits opaque(Bits value) {
+  return value;
+}
 void trap();
 [[noreturn]] void exit_thread();
 word load(const word& source);

@@ -32,9 +32,11 @@ struct suspended_block {
 struct state_pool {
   static constexpr unsigned mask_bytes = 1024 / 8;
   static constexpr unsigned alignment = 128;
-  static constexpr word absent = ~word{0};
+  static constexpr unsigned absent = ~0U;
 
   std::byte* memory{};
+  word* table{};  ///< A slot holds a place in the list, or `absent`.
+  suspended_block* lists{};
   word half_bytes{};
   unsigned capacity{};  ///< Of each list.
   unsigned wave{};      ///< The most blocks that one slice can suspend.
@@ -55,18 +57,21 @@ struct state_pool {
            2 * sizeof(suspended_block) * word{capacity};
   }
 
-  /// A slot holds a place in the list, or `absent`.
-  [[nodiscard]] __host__ __device__ word* table() const {
-    return reinterpret_cast<word*>(memory + 2 * half_bytes);
+  /// `bytes` has room for size_bytes().
+  void place_at(std::byte* bytes) {
+    if (capacity == 0) return;
+    memory = bytes;
+    table = reinterpret_cast<word*>(memory + 2 * half_bytes);
+    lists = reinterpret_cast<suspended_block*>(table + table_size());
   }
 
-  [[nodiscard]] __host__ __device__ suspended_block* list(word which) const {
-    return reinterpret_cast<suspended_block*>(table() + table_size()) + which * capacity;
+  [[nodiscard]] __host__ __device__ suspended_block* entry(word list, unsigned place) const {
+    return lists + (static_cast<unsigned>(list) * capacity + place);
   }
 
-  /// Multiplying by 2^64 over the golden ratio spreads consecutive blocks evenly.
+  /// Multiplying by 2^32 over the golden ratio spreads consecutive blocks evenly.
   [[nodiscard]] __host__ __device__ unsigned first_slot(word block) const {
-    return static_cast<unsigned>((block * 0x9E3779B97F4A7C15ULL) >> (word_bits - table_log2));
+    return (static_cast<unsigned>(block) * 0x9E3779B9U) >> (32 - table_log2);
   }
 
   [[nodiscard]] __host__ __device__ unsigned next_slot(unsigned slot) const {
@@ -74,16 +79,17 @@ struct state_pool {
   }
 
   /// A block's place in the list that the table was built for, or `absent`.
-  [[nodiscard]] __device__ word find(word which, word block) const {
+  [[nodiscard]] __device__ unsigned find(word list, word block) const {
+    CHUNKED_UNROLL(1)
     for (unsigned slot = first_slot(block);; slot = next_slot(slot)) {
-      const word place = table()[slot];
-      if (place == absent || list(which)[place].block == block) return place;
+      const auto place = static_cast<unsigned>(table[slot]);
+      if (place == absent || entry(list, place)->block == block) return place;
     }
   }
 
-  __device__ void insert(word block, word place) const {
+  __device__ void insert(word block, unsigned place) const {
     unsigned slot = first_slot(block);
-    while (gpu::compare_and_swap(table()[slot], absent, place) != absent) slot = next_slot(slot);
+    while (gpu::compare_and_swap(table[slot], absent, place) != absent) slot = next_slot(slot);
   }
 };
 

@@ -13,8 +13,8 @@ enum class grid_kind { whole, rotated, compact };
 /// needed, so a slice holds no state, may be copied into helpers, and ties up no registers.
 struct turn {
   word block;
-  word index;    ///< Among the slice's turns. Meaningless for a block that has none.
-  bool resumes;  ///< If so, `index` is also its place in the list of suspended blocks.
+  unsigned index;  ///< Among the slice's turns. Meaningless for a block that has none.
+  bool resumes;    ///< If so, `index` is also its place in the list of suspended blocks.
 };
 
 /// Cooperative groups read blockIdx, so a cooperative launch always holds the whole grid.
@@ -40,8 +40,8 @@ __device__ word number_in_job([[maybe_unused]] const slice_view& view) {
   }
 }
 
-__device__ inline suspended_block& listed_block(const slice_view& view, word place) {
-  return view.pool.list(view.state->position.suspended.list)[place];
+__device__ inline suspended_block& listed_block(const slice_view& view, unsigned place) {
+  return *view.pool.entry(view.state->position.suspended.list, place);
 }
 
 /// A quick test for a block of a whole grid, most of which are far from any that has a turn. Each
@@ -50,42 +50,44 @@ template <grid_kind Grid>
 __device__ bool may_have_turn(const slice_view& view) {
   const job_position& position = view.state->position;
   const word block = number_in_job<Grid>(view);
-  const bool near_frontier = block - position.frontier < view.turns;
-  const bool among_suspended = position.suspended.spans(block);
-  return near_frontier || among_suspended;
+  return block - position.frontier < view.turns || position.suspended.spans(block);
+}
+
+/// For a launch that holds one block for each turn.
+__device__ inline turn compact_turn(const slice_view& view) {
+  const word frontier = view.state->position.frontier;
+  const unsigned suspended = view.suspended();
+  const unsigned index = gpu::block_index().x;
+  turn own{frontier + (index - suspended), index, index < suspended};
+  if (own.resumes) own.block = listed_block(view, index).block;
+  return own;
 }
 
 template <grid_kind Grid>
 __device__ turn find_turn(const slice_view& view) {
-  const word frontier = view.state->position.frontier;
-  const pool_position& suspended = view.state->position.suspended;
-  if (!holds_whole_grid<Grid>(view)) {
-    const word index = gpu::block_index().x;
-    if (index < suspended.count) return {listed_block(view, index).block, index, true};
-    return {frontier + index - suspended.count, index, false};
-  }
+  if (!holds_whole_grid<Grid>(view)) return compact_turn(view);
+  const job_position& position = view.state->position;
   const word block = number_in_job<Grid>(view);
-  if (suspended.spans(block)) {
-    const word place = view.pool.find(suspended.list, block);
+  if (view.suspended() != 0 && position.suspended.spans(block)) {
+    const unsigned place = view.pool.find(position.suspended.list, block);
     if (place != state_pool::absent) return {block, place, true};
   }
-  return {block, suspended.count + block - frontier, false};
+  return {block, view.suspended() + static_cast<unsigned>(block - position.frontier), false};
 }
 
 __device__ inline bool has_turn(const slice_view& view, const turn& own) {
-  const word frontier = view.state->position.frontier;
-  return own.resumes || own.block - frontier < view.window_end() - frontier;
+  return own.resumes || (own.block - view.state->position.frontier < view.fresh_turns() &&
+                         own.block < view.blocks);
 }
 
 /// Whether a block that has a turn has been let in.
 __device__ inline bool has_entered(const slice_view& view, const turn& own) {
   if (own.resumes) return gpu::load(listed_block(view, own.index).resumed_at) != 0;
-  const word marks = gpu::load(view.ring.word_of(own.block));
-  return (view.ring.decode(own.block, marks) & bit_of(own.block)) != 0;
+  return view.ring.has_started(own.block);
 }
 
-__device__ inline bool has_begun_loop(const slice_view& view, word turn_index) {
-  return (gpu::load(view.loop_marks[turn_index / word_bits]) & bit_of(turn_index)) != 0;
+__device__ inline bool has_begun_loop(const slice_view& view, unsigned turn_index) {
+  return has_bit(gpu::load(view.loop_marks[turn_index / word_bits]), turn_index);
 }
 
 }  // namespace chunked::detail

@@ -93,7 +93,7 @@ inline kernel_description describe_kernel(const void* kernel, const launch_confi
   job.unit = use.unit;
   job.identity = kernel;
   job.queues = true;
-  job.watchdog = device_watchdog();
+  job.watchdog = recent_watchdog();
   job.name = use.unit == work_unit::block ? kernel_symbol(kernel) : use.function;
   if (config.cooperative) check_cooperative(attributes, job.geometry.blocks, job.geometry.resident);
   return {job, describe_state(attributes, config)};

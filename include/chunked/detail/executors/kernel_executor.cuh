@@ -60,7 +60,7 @@ class kernel_executor final : public executor {
 
   slice_result wait() override {
     const workspace::slot slot = space_->slot_for(finished_);
-    cuda_check(cudaEventSynchronize(slot.closed), "running a slice");
+    await_slice(slot.closed, finished_ == 0);
     ++finished_;
     // The closing kernel may have queued behind other streams' work, which is not the slice's time.
     return ledger_.close(*slot.record, time_between(slot.kernel_ended, slot.closed));
@@ -126,8 +126,7 @@ class kernel_executor final : public executor {
   void launch(slice_view view) {
     cudaStream_t stream = config_.stream;
     slice_ = access::make<Slice>(view, config_.grid);
-    const dim3 grid =
-        geometry().launches_whole_grid ? config_.grid : dim3(static_cast<unsigned>(view.turns));
+    const dim3 grid = geometry().launches_whole_grid ? config_.grid : dim3(view.turns);
     const workspace::slot slot = space_->slot_for(enqueued_);
 
     // A kernel's first launch may wait for all running ones, and keeps other threads out of CUDA

@@ -21,7 +21,7 @@ class pool_memory {
     const auto wanted = static_cast<std::size_t>(lay_out_pool(demand).size_bytes());
     if (wanted > bytes_) grow(wanted, 2 * demand.restored_bytes);
     state_pool pool = lay_out_pool(demand, bytes_);
-    pool.memory = memory_;
+    pool.place_at(memory_);
     return pool;
   }
 

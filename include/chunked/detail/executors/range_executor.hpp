@@ -64,7 +64,7 @@ class range_executor final : public executor {
 
   slice_result wait() override {
     const slot& own = slot_for(finished_);
-    cuda_check(cudaEventSynchronize(own.ended.get()), "running a slice");
+    await_slice(own.ended.get(), finished_ == 0);
     in_play_.begin += own.items;
     if (++finished_ == enqueued_) unsettled_ = nullptr;
     slice_result result{{time_between(own.began.get(), own.ended.get()), own.items}, own.stopped};
@@ -95,7 +95,7 @@ class range_executor final : public executor {
 
  private:
   struct slot {
-    unique_event began = make_event();
+    unique_event began = make_time_mark();
     unique_event ended = make_event();
     std::uint64_t items{};
     duration host_time{};
@@ -117,7 +117,7 @@ class range_executor final : public executor {
   callee callee_;
   range_function function_;
   job_stream stream_;
-  watchdog watchdog_ = device_watchdog();
+  watchdog watchdog_ = recent_watchdog();
   std::array<slot, max_in_flight> slots_;
   cuda_context context_;     ///< After the events, whose creation makes a context current.
   cudaEvent_t unsettled_{};  ///< The last event recorded, while a range is in flight.

@@ -42,7 +42,6 @@ class workspace {
     void* memory = nullptr;
     cuda_check(cudaHostGetDevicePointer(&memory, records_.get(), 0), "mapping pinned memory");
     records_on_device_ = static_cast<slice_record*>(memory);
-    for (unique_event& event : events_) event = make_event();
   }
 
   [[nodiscard]] job_state* state() const { return state_.get(); }
@@ -90,11 +89,16 @@ class workspace {
 
   [[nodiscard]] slot slot_for(std::uint64_t slice) const {
     const std::size_t index = slice % max_in_flight;
-    return {records_.get() + index, records_on_device_ + index, events_[2 * index].get(),
-            events_[2 * index + 1].get()};
+    return {records_.get() + index, records_on_device_ + index, events_[index].kernel_ended.get(),
+            events_[index].closed.get()};
   }
 
  private:
+  struct slot_events {
+    unique_event kernel_ended = make_time_mark();
+    unique_event closed = make_event();
+  };
+
   [[nodiscard]] static std::size_t bytes_for(std::size_t mark_words) {
     return sizeof(job_state) + 2 * mark_words * sizeof(word);
   }
@@ -103,7 +107,7 @@ class workspace {
   device_memory<job_state> state_;
   pinned_memory<slice_record> records_ = allocate_mapped<slice_record>(max_in_flight);
   slice_record* records_on_device_{};
-  std::array<unique_event, 2 * max_in_flight> events_;
+  std::array<slot_events, max_in_flight> events_;
   interrupt_line line_;
   pool_memory pool_;
   std::optional<unsigned> shared_start_;

@@ -23,28 +23,25 @@ struct loop_start {
 __device__ inline fault check_resume(const slice_view& view, const suspended_block& entry,
                                      cell signature) {
   const block_record record(view.pool, entry.offset);
-  if (gpu::count_threads() != entry.threads || !record.holds_own_thread()) {
+  if (gpu::count_threads() != entry.threads || !record.holds_own_thread(entry.threads)) {
     return fault::other_threads;
   }
-  return *record.cells_of(record.own_rank(), entry.cells) == signature ? fault::none
-                                                                       : fault::other_loop;
+  const cell saved = *record.cells_of(record.own_rank(entry.threads), entry.cells);
+  return saved == signature ? fault::none : fault::other_loop;
 }
 
-/// Holds a barrier.
-__device__ inline fault check_pacing(const slice_view& view, pacing own) {
-  const bool any_by_warp = gpu::vote_any(own == pacing::warp);
-  if (view.cooperative != (own == pacing::grid)) {
-    return view.cooperative ? fault::needs_per_grid : fault::needs_cooperative;
-  }
-  return any_by_warp && own == pacing::block ? fault::mixed_pacing : fault::none;
+/// Ends all threads of the block if one objects, or if they differ in their pacing. Holds a
+/// barrier.
+__device__ inline void agree_in_block(const slice_view& view, word block, pacing own,
+                                      bool objects) {
+  if (!gpu::vote_any(objects || own == pacing::warp)) return;
+  // If it was an objection, that has been reported first.
+  if (own == pacing::block) report_fault(view, fault::mixed_pacing, block);
+  if (gpu::vote_any(objects || own == pacing::block)) gpu::exit_thread();
 }
 
-/// Returns whether the loop is sliced, unless the thread has to exit. Holds a barrier.
-__device__ inline bool agree_to_start(const slice_view& view, const turn& own, bool objects) {
-  if (!view.cooperative) {
-    if (gpu::vote_any(objects)) gpu::exit_thread();
-    return true;
-  }
+/// Returns whether the loop is sliced, unless all threads have to exit. Holds a barrier.
+__device__ inline bool agree_in_grid(const slice_view& view, const turn& own, bool objects) {
   const unsigned verdict = grid_round(view, objects, [](bool any) { return any ? 0U : 1U; });
   // On a resume every block has been here before, so those that are missing have left.
   if (verdict == 0 || (verdict == round_abandoned && own.resumes)) gpu::exit_thread();
@@ -60,7 +57,6 @@ __device__ loop_start begin_loop(const slice_view& view, pacing own_pacing, unsi
   const turn own = find_turn<Grid>(view);
   const bool may_run = has_turn(view, own);
   // The loads are issued before any is needed.
-  const bool first_of_slice = gpu::load(slice.looped) == 0;
   const bool is_second = may_run && has_begun_loop(view, own.index);
   const bool entered = may_run && has_entered(view, own);
   if (!entered || is_second) {
@@ -73,26 +69,32 @@ __device__ loop_start begin_loop(const slice_view& view, pacing own_pacing, unsi
   const bool leads = elect_leader();
   if (leads) {
     gpu::atomic_or(view.loop_marks[own.index / word_bits], bit_of(own.index));
-    if (first_of_slice) gpu::store(slice.looped, 1);
+    if (gpu::load(slice.looped) == 0) gpu::store(slice.looped, 1);
   }
   if (own.resumes) {
     // The saved position wins over the bounds, so what is wrong with those no longer matters.
     const fault on_resume = check_resume(view, listed_block(view, own.index), signature);
     if (mistake != fault::kept_pointer) mistake = on_resume;
   }
-  if (const fault wrong = check_pacing(view, own_pacing); wrong != fault::none) mistake = wrong;
+  if (view.cooperative != (own_pacing == pacing::grid)) {
+    mistake = view.cooperative ? fault::needs_per_grid : fault::needs_cooperative;
+  }
   if (mistake != fault::none) {
     report_fault(view, mistake, own.block);
   } else if (cells > view.pool.max_cells) {
     mistake = fault::state_too_large;
     report_fault(view, mistake, word{cells} * sizeof(cell));
   }
-  const bool sliced = agree_to_start(view, own, mistake != fault::none);
-  if (!own.resumes) return {sliced, nullptr};
+  if (!view.cooperative) {
+    agree_in_block(view, own.block, own_pacing, mistake != fault::none);
+  } else if (!agree_in_grid(view, own, mistake != fault::none)) {
+    return {};
+  }
+  if (!own.resumes) return {true, nullptr};
 
   const suspended_block& entry = listed_block(view, own.index);
   const block_record record(view.pool, entry.offset);
-  const unsigned rank = record.own_rank();
+  const unsigned rank = record.own_rank(entry.threads);
   record.restore_shared({rank, entry.threads});
   if (leads) gpu::atomic_add(slice.resume_ns, gpu::clock() - gpu::load(entry.resumed_at));
   return {true, record.cells_of(rank, entry.cells)};

@@ -105,12 +105,11 @@ class counted_range {
     const bits end = next_ + strip * step();
     CHUNKED_UNROLL(1)
     do {
-      if (iterate(static_cast<Index>(next_))) {
-        left_ = 0;
-        return;
-      }
+      if (iterate(static_cast<Index>(next_))) break;
       next_ += step();
     } while (next_ != end);
+    // Seen through, this would cost an instruction in each iteration of a loop that may break.
+    if (next_ != gpu::opaque(end)) left_ = 0;
   }
 
  private:
@@ -150,11 +149,9 @@ class endless_range {
     if (left_ == 0) return;
     CHUNKED_UNROLL(1)
     do {
-      if (iterate()) {
-        left_ = 0;
-        return;
-      }
+      if (iterate()) break;
     } while (--length != 0);
+    if (gpu::opaque(length) != 0) left_ = 0;
   }
 
  private:

@@ -48,9 +48,10 @@ __device__ CHUNKED_INLINE void run_resumable(const slice_view& view, Range range
     }
   }
   if (next == after_strip::finish) return;
-  detail::save_values(
-      suspend_block<Grid, Range::counts_all_threads>(view, cells, range.total(), range.left()),
-      cell{signature}, range, kept...);
+  const auto suspend = [&view, total = range.total(), left = range.left()] {
+    return suspend_block<Grid, Range::counts_all_threads>(view, cells, total, left);
+  };
+  detail::save_values(suspend, cell{signature}, range, kept...);
   gpu::exit_thread();
 }
 

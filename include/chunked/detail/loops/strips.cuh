@@ -30,24 +30,29 @@ class strip_pacer {
 
   /// `more` is whether this thread has iterations left.
   __device__ after_strip next(const slice_view& view, bool more) {
-    const word now = gpu::clock();
-    note_overrun(view, took_ns(now));
+    const unsigned now = coarse(gpu::clock());
+    note_overrun(view, now - began_);
     if constexpr (Pacing == pacing::grid) {
       level_ = grid_round(view, more, [&](bool any_more) {
-        return any_more ? wish(view, gpu::clock()) : finished_level;
+        return any_more ? wish(view, coarse(gpu::clock())) : finished_level;
       });
       if (level_ == finished_level) return after_strip::finish;
     } else if (any(more)) {
       const unsigned own = wish(view, now);
-      level_ += view.growth_log2;
-      while (any(own < level_)) --level_;
+      if (any(own < level_ + view.growth_log2)) {
+        ++level_;
+        while (any(own < level_)) --level_;
+      } else {
+        level_ += view.growth_log2;
+      }
     } else if constexpr (Pacing == pacing::block) {
       return after_strip::finish;
     } else {
       level_ = 0;
     }
     if (level_ != 0) {
-      began_ = coarse(gpu::clock());
+      // A warp has not had to wait for others.
+      began_ = Pacing == pacing::warp ? now : coarse(gpu::clock());
       return after_strip::go_on;
     }
     // A finished warp waits here, since the code after the loop may need the rest of its block.
@@ -67,35 +72,31 @@ class strip_pacer {
     return static_cast<unsigned>(time >> coarse_shift);
   }
 
-  [[nodiscard]] __device__ word took_ns(word now) const {
-    return word{coarse(now) - began_} << coarse_shift;
-  }
-
   __device__ static bool any(bool vote) {
     return Pacing == pacing::warp ? gpu::warp_vote_any(vote) : gpu::vote_any(vote);
   }
 
-  __device__ static void note_overrun(const slice_view& view, word nanoseconds) {
+  __device__ static void note_overrun(const slice_view& view, unsigned time) {
+    if (time <= 2 * coarse(view.strip_ns)) return;
     word& longest = view.state->slice.longest_strip_ns;
-    if (nanoseconds > 2 * word{view.strip_ns} && nanoseconds > gpu::load(longest)) {
-      gpu::atomic_max(longest, nanoseconds);
-    }
+    const word nanoseconds = word{time} << coarse_shift;
+    if (nanoseconds > gpu::load(longest)) gpu::atomic_max(longest, nanoseconds);
   }
 
   /// The level that this thread would take next. The lowest wish wins.
-  [[nodiscard]] __device__ unsigned wish(const slice_view& view, word now) const {
+  [[nodiscard]] __device__ unsigned wish(const slice_view& view, unsigned now) const {
     if (length(view) == view.last_strip) return 0;
-    const word took = took_ns(now);
-    const word target = view.strip_ns;
+    const unsigned time = now - began_;
+    const unsigned target = coarse(view.strip_ns);
     const unsigned growth = view.growth_log2;
     // These few short strips do not look at the deadline, so a short loop never has to.
-    if (took < target >> growth && level_ + growth <= top_level) return level_ + growth;
+    if (time < target >> growth && level_ + growth <= top_level) return level_ + growth;
     const word gate = gpu::load(view.state->slice.gate);
-    if (view.is_interrupted() || now >= gate) return 0;
+    if (view.is_interrupted() || gpu::clock() >= gate) return 0;
     // The cost may have jumped late in the strip, so its mean says nothing about the next one.
-    if (took > 2 * target) return 1;
-    if (took > target) return level_ > 1 ? level_ - 1 : 1;
-    return took <= target / 2 && level_ < top_level ? level_ + 1 : level_;
+    if (time > 2 * target) return 1;
+    if (time > target) return level_ > 1 ? level_ - 1 : 1;
+    return time <= target / 2 && level_ < top_level ? level_ + 1 : level_;
   }
 
   unsigned level_ = unsliced_level;

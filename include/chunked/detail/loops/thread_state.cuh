@@ -35,9 +35,9 @@ inline constexpr bool holds_pointer_v =
     (is_address_v<std::remove_cv_t<std::remove_all_extents_t<Values>>> || ...);
 
 /// Calls `copy(cell, bytes, size)` for each cell of a value, and moves `cells` past them.
-template <class Value, class Copy>
-__device__ CHUNKED_INLINE void for_each_cell(volatile cell*& cells, Value& value,
-                                             const Copy& copy) {
+/// They lie `Step` apart.
+template <unsigned Step, class Cell, class Value, class Copy>
+__device__ CHUNKED_INLINE void for_each_cell(Cell*& cells, Value& value, const Copy& copy) {
   constexpr std::size_t size = sizeof(Value);
   constexpr std::size_t whole = size / sizeof(cell);
   constexpr std::size_t rest = size % sizeof(cell);
@@ -46,27 +46,44 @@ __device__ CHUNKED_INLINE void for_each_cell(volatile cell*& cells, Value& value
   [[maybe_unused]] constexpr int unrolling = whole < 255 ? 255 : 4;
   // NOLINTNEXTLINE(modernize-avoid-c-style-cast): no named cast drops __restrict__
   char* const bytes = (char*)__builtin_addressof(value);
-  volatile cell* const own = cells;
-  cells += std::size_t{cells_for<Value>} * warp_lanes;
+  Cell* const own = cells;
+  cells += std::size_t{cells_for<Value>} * Step;
   // Global memory outlasts a slice anyway, and a restore would undo other threads' changes to it.
   if (gpu::is_global(bytes)) return;
   if constexpr (whole != 0) {
     CHUNKED_UNROLL(unrolling)
     for (std::size_t i = 0; i < whole; ++i) {
-      copy(own[i * warp_lanes], bytes + i * sizeof(cell), sizeof(cell));
+      copy(own[i * Step], bytes + i * sizeof(cell), sizeof(cell));
     }
   }
-  if constexpr (rest != 0) copy(own[whole * warp_lanes], bytes + whole * sizeof(cell), rest);
+  if constexpr (rest != 0) copy(own[whole * Step], bytes + whole * sizeof(cell), rest);
 }
 
-template <class... Values>
-__device__ CHUNKED_INLINE void save_values(volatile cell* cells, const Values&... values) {
-  const auto save = [](volatile cell& to, const char* from, std::size_t size) {
+template <unsigned Step, class Cell, class... Values>
+__device__ CHUNKED_INLINE void copy_values(Cell* cells, const Values&... values) {
+  const auto save = [](Cell& to, const char* from, std::size_t size) {
     cell content = 0;
     std::memcpy(&content, from, size);
     to = content;
   };
-  (detail::for_each_cell(cells, values, save), ...);
+  (detail::for_each_cell<Step>(cells, values, save), ...);
+}
+
+/// Saves the values in the cells that `find_cells()` returns. Meanwhile they wait in local memory,
+/// so that the kernel does not need registers for both. Those that cannot all have been in
+/// registers stay where they are.
+template <class FindCells, class... Values>
+__device__ CHUNKED_INLINE void save_values(const FindCells& find_cells, const Values&... values) {
+  constexpr unsigned count = cells_for<Values...>;
+  if constexpr (count < 255) {
+    cell waiting[count] = {};
+    detail::copy_values<1>(+waiting, values...);
+    cell* const cells = find_cells();
+    CHUNKED_UNROLL(1)
+    for (unsigned i = 0; i < count; ++i) cells[std::size_t{i} * warp_lanes] = waiting[i];
+  } else {
+    detail::copy_values<warp_lanes, volatile cell>(find_cells(), values...);
+  }
 }
 
 template <class... Values>
@@ -75,7 +92,7 @@ __device__ CHUNKED_INLINE void restore_values(volatile cell* cells, Values&... v
     const cell content = from;
     std::memcpy(to, &content, size);
   };
-  (detail::for_each_cell(cells, values, restore), ...);
+  (detail::for_each_cell<warp_lanes>(cells, values, restore), ...);
 }
 
 }  // namespace chunked::detail

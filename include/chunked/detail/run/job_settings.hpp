@@ -12,6 +12,13 @@
 
 namespace chunked::detail {
 
+/// For a call without options. New ones would allocate a control, which nobody could reach. They
+/// are never destroyed, so that a job may run from the destructor of a static object.
+inline const options& default_options() {
+  static const auto* const defaults = new options;
+  return *defaults;
+}
+
 /// A job's options, checked and with the environment applied. They outlive this.
 struct job_settings {
   explicit job_settings(const options& job_options)

@@ -50,7 +50,12 @@ class slice_sizer {
     const double expected = usable / (*block_cost_ + refusal_cost());
     // Blocks to spare let the deadline, not the prediction, end the slice where they cost little.
     const double spare = (std::min)(expected / 2, refusable_in(budget() * waste_share));
-    return plan_for(expected + spare, usable);
+    slice_plan next = plan_for(expected + spare, usable);
+    const double reach = expected * (1 + reach_margin) + static_cast<double>(job_.resident);
+    if (reach < static_cast<double>(next.window)) {
+      next.spare = next.window - static_cast<std::uint64_t>(reach);
+    }
+    return next;
   }
 
   void observe(const slice_plan& plan, const slice_measurement& slice) {
@@ -95,6 +100,8 @@ class slice_sizer {
   /// Blocks so long that they leave less than this cannot be helped by an earlier deadline.
   static constexpr double least_usable_share = 1.0 / 8;
   static constexpr double waste_share = 0.002;
+  /// By how much a slice of even blocks may run more than were expected.
+  static constexpr double reach_margin = 0.03;
   static constexpr double tail_safety = 1.25;
   static constexpr double tail_memory = 0.9;
   /// Long enough for a GPU to start one full wave.
