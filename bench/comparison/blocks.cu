@@ -140,8 +140,12 @@ void add_block_workloads(std::vector<workload_entry>& entries) {
   });
   entries.push_back({"memory_bound", ways, long_block_targets,
                      [] { return std::make_unique<streaming_workload>(); }});
-  entries.push_back({"even_50us_tenth", ways, std::nullopt,
-                     [] { return make_arithmetic(400 * full_wave(), even_cost{50}); }, false});
+  entries.push_back({"even_50us_x10",
+                     {"", "compact_slice"},
+                     long_block_targets,
+                     [] { return make_arithmetic(40'000 * full_wave(), even_cost{50}); },
+                     false,
+                     1});
 }
 
 }  // namespace bench

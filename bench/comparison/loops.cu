@@ -56,13 +56,13 @@ std::function<unsigned()> waves(unsigned count) {
 }
 
 template <loop_form Form = loop_form::loop, class Loop>
-workload_entry entry_for(const char* name, const std::optional<targets>& aims, Loop loop,
+workload_entry entry_for(const char* name, const targets& aims, Loop loop,
                          const std::function<unsigned()>& blocks, int count) {
   std::vector<std::string> ways{"by_block"};
   if (!Loop::has_barrier) ways.emplace_back("per_warp");
   return {name, ways, aims,
           [=] { return std::make_unique<loop_workload<Loop, Form>>(loop, blocks(), count); },
-          Form == loop_form::loop && aims};
+          Form == loop_form::loop};
 }
 
 }  // namespace
@@ -71,6 +71,10 @@ void add_loop_workloads(std::vector<workload_entry>& entries) {
   constexpr targets short_job_targets{1.05, 1.05, 1.05};
   constexpr unsigned pixels = escape_time::side * escape_time::side;
   const auto walkers = waves<random_walk>(1);
+  workload_entry tenfold = entry_for("shared_state_x10", loop_targets, shared_lattice{},
+                                     waves<shared_lattice>(100), 40'000);
+  tenfold.has_baselines = false;
+  tenfold.budgets = 1;
   entries.insert(
       entries.end(),
       {entry_for("random_walk", loop_targets, random_walk{}, walkers, 1'000'000),
@@ -82,8 +86,7 @@ void add_loop_workloads(std::vector<workload_entry>& entries) {
        entry_for("uneven_grid_stride", loop_targets, uneven_items{}, waves<uneven_items>(1), 7'000),
        entry_for("tiles_in_helper", loop_targets, body_tiles{}, waves<body_tiles>(4), 1'200),
        entry_for("shared_state", loop_targets, shared_lattice{}, waves<shared_lattice>(10), 40'000),
-       entry_for("shared_state_tenth", std::nullopt, shared_lattice{}, waves<shared_lattice>(1),
-                 40'000),
+       tenfold,
        entry_for("short_loops", short_job_targets, short_chain{}, waves<short_chain>(50), 100),
        entry_for("latency_loop", hard_loop_targets, lorenz{}, multiprocessors, 6'000'000),
        entry_for<loop_form::batches>("latency_loop_batched", hard_loop_targets, lorenz{},

@@ -47,9 +47,10 @@ class trial_bench {
       registers_.push_back(work_->added_registers(way));
     }
     const std::size_t before = device.used_bytes();
-    warm_up(0);
-    added_bytes_ = device.used_bytes() - before;
-    for (std::size_t way = 1; way < entry.ways.size(); ++way) warm_up(way);
+    for (std::size_t way = 0; way < entry.ways.size(); ++way) {
+      warm_up(way);
+      if (way == 0) added_bytes_ = device.used_bytes() - before;
+    }
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -205,9 +206,11 @@ void register_comparisons(machine& device) {
     };
     add(single_launch_name(entry.name),
         [](trial_bench& bench, benchmark::State& state) { bench.measure_single(state); });
-    for (const int budget_ms : budgets_ms) {
+    for (std::size_t index = 0; index < entry.budgets; ++index) {
+      const int budget_ms = budgets_ms.at(index);
       const duration budget = std::chrono::milliseconds(budget_ms);
       for (std::size_t way = 0; way < entry.ways.size(); ++way) {
+        if (entry.ways[way].empty()) continue;
         add(benchmark_name(entry.name, budget_ms, entry.ways[way]),
             [=](trial_bench& bench, benchmark::State& state) {
               bench.measure_sliced(state, way, budget);

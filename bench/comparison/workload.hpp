@@ -56,11 +56,13 @@ class workload {
 
 struct workload_entry {
   std::string name;
-  /// The one or two ways to run it with chunked.
+  /// The one or two ways to run it with chunked. One without a name is left out.
   std::vector<std::string> ways;
   std::optional<targets> aims;
   std::function<std::unique_ptr<workload>()> make;
   bool has_baselines = true;
+  /// It is run at this many of budgets_ms.
+  std::size_t budgets = budgets_ms.size();
 };
 
 /// A job as an onlooker sees it.

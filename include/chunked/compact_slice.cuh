@@ -12,9 +12,14 @@ class compact_slice : public detail::slice_calls<detail::grid_kind::compact> {
   compact_slice() = default;
 
   [[nodiscard]] __device__ dim3 block_index() const {
-    if (view().state == nullptr || view().cooperative) return detail::gpu::block_index();
+    if (layout_ == layout::line) {
+      // Nearly every block of a large job is fresh, and so needs no more than this.
+      const unsigned index = detail::gpu::block_index().x;
+      const auto frontier = static_cast<unsigned>(view().state->position.frontier);
+      if (index >= view().suspended()) return frontier + index - view().suspended();
+    }
+    if (layout_ == layout::launched) return detail::gpu::block_index();
     const detail::word block = detail::compact_turn(view()).block;
-    if (grid_.y == 1 && grid_.z == 1) return {static_cast<unsigned>(block), 0, 0};
     const detail::word row = block / grid_.x;
     return {static_cast<unsigned>(block % grid_.x), static_cast<unsigned>(row % grid_.y),
             static_cast<unsigned>(row / grid_.y)};
@@ -25,11 +30,17 @@ class compact_slice : public detail::slice_calls<detail::grid_kind::compact> {
   }
 
  private:
+  /// What the job's grid is like: the one that is launched, or another of one dimension or more.
+  enum class layout : unsigned { launched, line, box };
+
   friend detail::access;
   __host__ __device__ compact_slice(const detail::slice_view& view, dim3 grid)
-      : slice_calls(view), grid_(grid) {}
+      : slice_calls(view), grid_(grid) {
+    if (!view.cooperative) layout_ = grid.y == 1 && grid.z == 1 ? layout::line : layout::box;
+  }
 
   dim3 grid_;
+  layout layout_{};
 };
 
 }  // namespace chunked

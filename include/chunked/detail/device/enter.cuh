@@ -61,16 +61,32 @@ __device__ bool take_turn(const slice_view& view) {
     return false;
   }
   const word now = gpu::clock();
-  const bool is_plainly_open = now < gate && !interrupted && view.stress_seed == 0;
-  if (!is_plainly_open && (is_deferred(view, own) || !pass_gate(view, gate, now, interrupted))) {
-    return false;
-  }
+  if (is_deferred(view, own) || !pass_gate(view, gate, now, interrupted)) return false;
   if (own.resumes) {
     gpu::store(listed_block(view, own.index).resumed_at, now);
   } else {
-    gpu::atomic_xor(view.ring.word_of(own.block), bit_of(own.block));
+    view.ring.mark_started(own.block);
     if (own.index + 1 == view.turns) gpu::store(state.slice.window_spent_at, now);
   }
+  return true;
+}
+
+/// Does what take_turn() would for nearly all blocks of a large job, in a third of the
+/// instructions: for a fresh one that comes in time, in mid-window. For any other, it does nothing.
+template <grid_kind Grid>
+__device__ bool take_usual_turn(const slice_view& view) {
+  const word gate = gpu::load(view.state->slice.gate);
+  const bool interrupted = view.is_interrupted();
+  const word frontier = view.state->position.frontier;
+  // A block that is before the window wraps around to far behind it.
+  const word distance = Grid == grid_kind::compact ? gpu::block_index().x - view.suspended()
+                                                   : number_in_job<Grid>(view) - frontier;
+  const word block = frontier + distance;
+  const unsigned room = view.fresh_turns();
+  const bool in_mid_window = distance != 0 && distance < room && distance + 1 != room;
+  if (!view.is_usual || !in_mid_window || block >= view.blocks) return false;
+  if (view.ring.has_started(block) || interrupted || gpu::clock() >= gate) return false;
+  view.ring.mark_started(block);
   return true;
 }
 
@@ -86,7 +102,8 @@ __device__ void enter_block(const slice_view& view) {
     gpu::exit_thread();
   }
   // Threads would see different times, so one decides and the barrier tells the others.
-  if (!gpu::vote_in_step(is_first_thread() && take_turn<Grid>(view))) gpu::exit_thread();
+  const bool runs = is_first_thread() && (take_usual_turn<Grid>(view) || take_turn<Grid>(view));
+  if (!gpu::vote_in_step(runs)) gpu::exit_thread();
   if (view.pool.shared_bytes == 0 || view.suspended() == 0) return;
   if (const turn own = find_turn<Grid>(view); own.resumes) {
     block_record(view.pool, listed_block(view, own.index).offset)

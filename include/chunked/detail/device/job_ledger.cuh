@@ -40,6 +40,7 @@ class job_ledger {
     }
     view.may_be_empty = plan.queued && !view.cooperative;
     view.turns = static_cast<unsigned>(turns_for(plan));
+    view.is_usual = !plan.stress && !view.cooperative && !rotates_;
     view.deadline_ns = static_cast<word>(plan.deadline.count() * 1e9);
     view.strip_ns = static_cast<unsigned>(plan.strip.count() * 1e9);
     view.growth_log2 = plan.strip_growth_log2;

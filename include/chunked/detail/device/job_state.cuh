@@ -98,6 +98,7 @@ struct slice_view {
   unsigned rotation{};             ///< Of a grid_kind::rotated.
   bool cooperative{};
   bool checkpointed{};
+  bool is_usual{};      ///< Neither stressed, cooperative nor rotated.
   bool may_be_empty{};  ///< If it is interrupted before any block has entered.
 
   [[nodiscard]] __device__ bool is_interrupted() const {

@@ -37,6 +37,8 @@ struct start_ring {
     return has_bit(gpu::load(word_of(block)), block) != is_odd_lap(block);
   }
 
+  __device__ void mark_started(word block) const { gpu::atomic_xor(word_of(block), bit_of(block)); }
+
  private:
   [[nodiscard]] __host__ __device__ bool is_odd_lap(word block) const {
     return ((static_cast<unsigned>(block) >> log2_size) & 1) != 0;

@@ -5,7 +5,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <type_traits>
@@ -61,19 +60,6 @@ inline unique_event make_time_mark() {
   cudaEvent_t event = nullptr;
   cuda_check(cudaEventCreate(&event), "creating an event");
   return unique_event(event);
-}
-
-/// Waits for the end of a slice. Waking takes longer than a tiny job does, so the wait for a job's
-/// first slice begins awake.
-inline void await_slice(cudaEvent_t ended, bool is_first) {
-  using clock = std::chrono::steady_clock;
-  if (is_first) {
-    for (const auto until = clock::now() + std::chrono::microseconds(200); clock::now() < until;) {
-      const cudaError_t status = cudaEventQuery(ended);
-      if (status != cudaErrorNotReady) return cuda_check(status, "running a slice");
-    }
-  }
-  cuda_check(cudaEventSynchronize(ended), "running a slice");
 }
 
 inline duration time_between(cudaEvent_t earlier, cudaEvent_t later) {

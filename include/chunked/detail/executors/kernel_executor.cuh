@@ -10,6 +10,7 @@
 #include <chunked/detail/executors/job_stream.hpp>
 #include <chunked/detail/executors/kernel_build.cuh>
 #include <chunked/detail/executors/kernel_signature.cuh>
+#include <chunked/detail/executors/slice_waiter.hpp>
 #include <chunked/detail/executors/workspace_lease.cuh>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/launch_shape.hpp>
@@ -60,7 +61,7 @@ class kernel_executor final : public executor {
 
   slice_result wait() override {
     const workspace::slot slot = space_->slot_for(finished_);
-    await_slice(slot.closed, finished_ == 0);
+    waiter_.wait_for(slot.closed);
     ++finished_;
     // The closing kernel may have queued behind other streams' work, which is not the slice's time.
     return ledger_.close(*slot.record, time_between(slot.kernel_ended, slot.closed));
@@ -157,6 +158,7 @@ class kernel_executor final : public executor {
   cuda_context context_;  ///< After the description, which makes a context current.
   workspace_lease space_;
   job_ledger ledger_;
+  slice_waiter waiter_;
   Slice slice_;
   std::array<void*, Arguments + 1> arguments_;
   std::uint64_t enqueued_{};

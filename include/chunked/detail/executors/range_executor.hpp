@@ -6,6 +6,7 @@
 #include <chunked/detail/executors/cuda_handles.hpp>
 #include <chunked/detail/executors/device_watchdog.hpp>
 #include <chunked/detail/executors/job_stream.hpp>
+#include <chunked/detail/executors/slice_waiter.hpp>
 #include <chunked/detail/index_range.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/items.hpp>
@@ -64,7 +65,7 @@ class range_executor final : public executor {
 
   slice_result wait() override {
     const slot& own = slot_for(finished_);
-    await_slice(own.ended.get(), finished_ == 0);
+    waiter_.wait_for(own.ended.get());
     in_play_.begin += own.items;
     if (++finished_ == enqueued_) unsettled_ = nullptr;
     slice_result result{{time_between(own.began.get(), own.ended.get()), own.items}, own.stopped};
@@ -119,7 +120,8 @@ class range_executor final : public executor {
   job_stream stream_;
   watchdog watchdog_ = recent_watchdog();
   std::array<slot, max_in_flight> slots_;
-  cuda_context context_;     ///< After the events, whose creation makes a context current.
+  cuda_context context_;  ///< After the events, whose creation makes a context current.
+  slice_waiter waiter_;
   cudaEvent_t unsettled_{};  ///< The last event recorded, while a range is in flight.
   std::uint64_t next_{};
   index_range in_play_;

@@ -32,10 +32,9 @@ class slice_queue {
   [[nodiscard]] std::uint64_t left() const { return left_; }
   [[nodiscard]] std::uint64_t suspended() const { return suspended_; }
 
-  /// Whether the oldest slice in flight is likely to reach all blocks that have not started.
+  /// Whether the oldest slice in flight has room for all blocks that have not started.
   [[nodiscard]] bool oldest_may_finish() const {
-    const slice_plan& plan = slices_[ended_ % max_in_flight].plan;
-    return plan.window - plan.spare >= left_ - suspended_;
+    return slices_[ended_ % max_in_flight].plan.window >= left_ - suspended_;
   }
 
   /// For when push() or pop() has thrown.

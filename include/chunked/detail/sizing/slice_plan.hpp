@@ -26,8 +26,6 @@ struct slice_plan {
   std::optional<stress_plan> stress{};
   /// It waits behind another slice. Only then may an interrupt keep it from doing any work.
   bool queued{};
-  /// The blocks of the window that it is not expected to get to.
-  std::uint64_t spare{};
 };
 
 /// What the resumable loops of a slice did.

@@ -6,6 +6,7 @@
 #include <chunked/duration.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -48,14 +49,15 @@ class slice_sizer {
     const duration tail = (std::max)(tail_, budget() * unseen_tail_share);
     const duration usable = (std::max)({room - tail, room * least_usable_share, earliest_deadline});
     const double expected = usable / (*block_cost_ + refusal_cost());
-    // Blocks to spare let the deadline, not the prediction, end the slice where they cost little.
-    const double spare = (std::min)(expected / 2, refusable_in(budget() * waste_share));
-    slice_plan next = plan_for(expected + spare, usable);
-    const double reach = expected * (1 + reach_margin) + static_cast<double>(job_.resident);
-    if (reach < static_cast<double>(next.window)) {
-      next.spare = next.window - static_cast<std::uint64_t>(reach);
+    // Loops stop together at a deadline, so blocks to spare keep the device full until then.
+    if (has_loops_) {
+      return plan_for(expected + (std::min)(expected / 2, refusable_in(budget() * waste_share)),
+                      usable);
     }
-    return next;
+    // Other blocks run to their ends. Whole waves give each multiprocessor as many of them, where a
+    // deadline would leave some a block behind.
+    const auto wave = static_cast<double>(job_.resident);
+    return plan_for(std::floor(expected * window_share / wave) * wave, usable);
   }
 
   void observe(const slice_plan& plan, const slice_measurement& slice) {
@@ -69,13 +71,10 @@ class slice_sizer {
     const bool met_deadline = slice.refused > 0 || slice.loops.suspended > 0;
     const duration busy =
         (std::max)(slice.elapsed - idle, met_deadline ? plan.deadline : duration::zero());
-    // No block starts after the deadline. Counting the tail here too would shrink each window to a
-    // fraction of the last.
-    duration starting = (std::min)(busy, plan.deadline);
-    if (slice.loops.suspended > 0 && slice.refused == 0) {
-      starting = (std::min)(starting, slice.window_time.value_or(starting));
-    }
-    block_cost_ = (std::max)({starting / ran, skip_.per_refused_block(), cheapest_block});
+    has_loops_ = has_loops_ || slice.loops.began;
+    const duration cost =
+        has_loops_ ? cost_with_loops(plan, slice, busy) : cost_in_waves(plan, slice, busy);
+    block_cost_ = (std::max)({cost, skip_.per_refused_block(), cheapest_block});
 
     // When blocks move in step, the time past the deadline depends on where in a wave the deadline
     // fell. The mean life of a block does not. A block with a resumable loop can be
@@ -100,8 +99,10 @@ class slice_sizer {
   /// Blocks so long that they leave less than this cannot be helped by an earlier deadline.
   static constexpr double least_usable_share = 1.0 / 8;
   static constexpr double waste_share = 0.002;
-  /// By how much a slice of even blocks may run more than were expected.
-  static constexpr double reach_margin = 0.03;
+  /// So that jitter does not make the deadline cut the last wave.
+  static constexpr double window_share = 0.995;
+  /// How fast a job of one wave a slice comes to try two.
+  static constexpr double cost_memory = 0.97;
   static constexpr double tail_safety = 1.25;
   static constexpr double tail_memory = 0.9;
   /// Long enough for a GPU to start one full wave.
@@ -112,6 +113,31 @@ class slice_sizer {
   /// A look at the clock takes about a microsecond, and some clocks tick no faster.
   static constexpr duration shortest_strip{10e-6};
   static constexpr duration longest_strip{200e-6};
+
+  /// No block starts after the deadline. Counting the tail too would shrink each window to a
+  /// fraction of the last.
+  [[nodiscard]] static duration cost_with_loops(const slice_plan& plan,
+                                                const slice_measurement& slice, duration busy) {
+    duration starting = (std::min)(busy, plan.deadline);
+    if (slice.loops.suspended > 0 && slice.refused == 0) {
+      starting = (std::min)(starting, slice.window_time.value_or(starting));
+    }
+    return starting / static_cast<double>(slice.ran);
+  }
+
+  /// The first wave starts at once, and each later block when one has ended. That pace holds
+  /// however long the last blocks run on. A single wave does not show it.
+  [[nodiscard]] duration cost_in_waves(const slice_plan& plan, const slice_measurement& slice,
+                                       duration busy) const {
+    const duration mean = busy / static_cast<double>(slice.ran);
+    if (slice.ran <= job_.resident) {
+      return slice.refused == 0 && block_cost_ ? (std::min)(mean, *block_cost_ * cost_memory)
+                                               : mean;
+    }
+    const duration starting =
+        slice.refused > 0 ? plan.deadline : slice.window_time.value_or(plan.deadline);
+    return (std::min)(mean, starting / static_cast<double>(slice.ran - job_.resident));
+  }
 
   /// What one more block in the window adds to the worst case.
   [[nodiscard]] duration refusal_cost() const {
@@ -151,6 +177,7 @@ class slice_sizer {
   duration drain_{};                    ///< And after the window's last one has started.
   /// Where a dear iteration recurs, a strip that grew eightfold could take in seven of them.
   bool uneven_loops_{};
+  bool has_loops_{};
 };
 
 }  // namespace chunked::detail

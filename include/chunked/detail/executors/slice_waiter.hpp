@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chunked/detail/executors/cuda_check.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <chrono>
+
+namespace chunked::detail {
+
+/// How a job's thread waits for its slices: asleep, but for the job's first moments.
+///
+/// Waking takes up to half a millisecond. That matters only to a program that runs one brief job
+/// after another, so after a brief job the thread stays awake for as long as such a one may take.
+class slice_waiter {
+ public:
+  slice_waiter() {
+    unsigned flags = 0;
+    cuda_check(cudaGetDeviceFlags(&flags), "examining the device");
+    if ((flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync) return;
+    awake_for_ = last_job_was_brief() ? brief_job : tiny_job;
+  }
+
+  void wait_for(cudaEvent_t ended) const {
+    cudaError_t status = cudaErrorNotReady;
+    while (status == cudaErrorNotReady && age() < awake_for_) status = cudaEventQuery(ended);
+    if (status == cudaErrorNotReady) status = cudaEventSynchronize(ended);
+    last_job_was_brief() = age() < brief_job;
+    cuda_check(status, "running a slice");
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  static constexpr clock::duration tiny_job = std::chrono::microseconds(100);
+  static constexpr clock::duration brief_job = std::chrono::milliseconds(8);
+
+  static bool& last_job_was_brief() {
+    thread_local bool was_brief = false;
+    return was_brief;
+  }
+
+  [[nodiscard]] clock::duration age() const { return clock::now() - started_; }
+
+  clock::time_point started_ = clock::now();
+  clock::duration awake_for_{};
+};
+
+}  // namespace chunked::detail
