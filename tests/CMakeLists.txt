@@ -60,15 +60,19 @@ chunked_add_tests(host
     run/run_job_test.cpp
     run/stress_test.cpp
     run/warning_sink_test.cpp
+    device/job_ledger_test.cpp
     device/pool_layout_test.cpp
     loops/ranges_test.cpp
     executors/for_each_cpu_test.cpp
     protein_search/cpu_search_test.cpp
     protein_search/fasta_test.cpp
     protein_search/program_test.cpp
+    bench/baselines_test.cpp
+    ../bench/comparison/baselines.cpp
   # The comparison with parasail takes minutes on two cores.
   PROPERTIES TIMEOUT 900)
 add_dependencies(host_tests test_programs)
+target_include_directories(host_tests PRIVATE "${PROJECT_SOURCE_DIR}/bench")
 target_precompile_headers(host_tests PRIVATE <chunked/chunked.hpp> <catch2/catch_test_macros.hpp>
                           <catch2/generators/catch_generators.hpp>)
 
@@ -85,6 +89,7 @@ chunked_add_tests(nvtx SOURCES run/slice_trace_test.cpp)
 chunked_add_tests(simulator
   SOURCES
     checkpoint/device_simulator_test.cpp
+    device/close_slice_simulator_test.cpp
     device/protocol_simulator_test.cpp
     loops/items_simulator_test.cpp
     loops/rules_simulator_test.cpp
@@ -110,6 +115,7 @@ chunked_add_tests(gpu
     control/gpu_jobs.cu
     device/protocol_gpu_test.cu
     docs/guide_gpu_test.cu
+    executors/allocation_gpu_test.cu
     executors/for_each_gpu_test.cu
     executors/for_each_range_gpu_test.cu
     executors/good_guest_gpu_test.cu
@@ -142,6 +148,14 @@ foreach(example monte_carlo md5_search mandelbrot matrix_product event_loop)
                          SKIP_REGULAR_EXPRESSION "needs a GPU" TIMEOUT 120 RESOURCE_LOCK gpu)
   endif()
 endforeach()
+
+if(CHUNKED_BUILD_BENCHMARKS)
+  set(name "bench/without a GPU the comparison is simulated and says so")
+  add_test(NAME "${name}" COMMAND comparison --benchmark_filter=^cliff/budget_ms:16/)
+  set_tests_properties("${name}" PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1 TIMEOUT 120
+                       PASS_REGULAR_EXPRESSION "SIMULATED.*\\| cliff +\\| 16 .* / 0\\.9.* / 10\\."
+                       FAIL_REGULAR_EXPRESSION "did not give the result")
+endif()
 
 add_library(calls_without_mistakes OBJECT compile/mistakes.cu compile/loop_mistakes.cu)
 target_link_libraries(calls_without_mistakes PRIVATE chunked::chunked)

@@ -87,7 +87,7 @@ void add_loop_workloads(std::vector<workload_entry>& entries) {
        entry_for("tiles_in_helper", loop_targets, body_tiles{}, waves<body_tiles>(4), 1'200),
        entry_for("shared_state", loop_targets, shared_lattice{}, waves<shared_lattice>(10), 40'000),
        tenfold,
-       entry_for("short_loops", short_job_targets, short_chain{}, waves<short_chain>(50), 100),
+       entry_for("short_loops", short_job_targets, short_chain{}, waves<short_chain>(47), 100),
        entry_for("latency_loop", hard_loop_targets, lorenz{}, multiprocessors, 6'000'000),
        entry_for<loop_form::batches>("latency_loop_batched", hard_loop_targets, lorenz{},
                                      multiprocessors, 6'000'000),

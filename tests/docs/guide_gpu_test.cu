@@ -44,6 +44,7 @@ TEST_CASE("each edit in the guide keeps the bits of its kernel", "[shared_memory
   CHECK_EDIT(add_harmonic)
   CHECK_EDIT(pairs)
   CHECK_EDIT(up_and_down)
+  CHECK_EDIT(logistic)
   SECTION("relax") { check_edit(before::relax, after::relax, cooperative(2, 64)); }
 }
 

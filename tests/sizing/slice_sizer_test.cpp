@@ -42,6 +42,51 @@ TEST_CASE("the window follows the measured cost of a block") {
   }
 }
 
+TEST_CASE("blocks without loops get whole waves that all start before the deadline") {
+  for (const duration block_time : {duration{50us}, duration{700us}, duration{9ms}}) {
+    slice_sizer sizer(compact_job, 100ms);
+    for (int slice = 0; slice < 6; ++slice) {
+      const slice_plan plan = sizer.plan();
+      const auto waves = static_cast<double>(plan.window / compact_job.resident);
+      if (slice == 0) {
+        observe_waves(sizer, block_time);
+        continue;
+      }
+      CHECK(plan.window % compact_job.resident == 0);
+      CHECK((waves - 1) * block_time < plan.deadline);
+      CHECK(waves * block_time > plan.deadline * (slice == 1 ? 0.7 : 0.98));
+      slice_measurement measured{waves * block_time, plan.window};
+      measured.window_time = (waves - 1) * block_time;
+      sizer.observe(plan, measured);
+    }
+  }
+}
+
+TEST_CASE("a second wave that the deadline keeps cutting is seldom tried") {
+  slice_sizer sizer(compact_job, 2ms);
+  int cut = 0;
+  for (int slice = 0; slice < 200; ++slice) {
+    const slice_plan plan = sizer.plan();
+    // As a GPU does with blocks of 0.95 ms: some end early, and the others make up for it.
+    if (plan.window == 1000) {
+      sizer.observe(plan, {950us, 1000});
+    } else {
+      sizer.observe(plan, {1580us, 1600, plan.window - 1600});
+      ++cut;
+    }
+  }
+  CHECK(cut > 1);
+  CHECK(cut <= 10);
+}
+
+TEST_CASE("a job of one wave a slice speeds up when its blocks become short") {
+  slice_sizer sizer(compact_job, 100ms);
+  for (int slice = 0; slice < 3; ++slice) observe_waves(sizer, 70ms);
+  CHECK(sizer.plan().window == 1000);
+  observe_waves(sizer, 1ms);
+  CHECK(sizer.plan().window > 10'000);
+}
+
 TEST_CASE("the deadline leaves room for a long block wherever the last one fell") {
   for (int percent = 11; percent <= 85; ++percent) {
     slice_sizer sizer(compact_job, 100ms);

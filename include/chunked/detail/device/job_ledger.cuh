@@ -108,11 +108,20 @@ class job_ledger {
     return nanoseconds(later > earlier ? later - earlier : 0);
   }
 
+  /// The blocks that the slice being opened will find waiting. A compact launch pays for each turn
+  /// beyond those, and without loops the slice before it seldom leaves any of its window.
+  [[nodiscard]] word likely_unstarted() const {
+    const word known = job_.blocks - position_.frontier;
+    if (job_.launches_whole_grid || looped_ || opened_ - closed_ < 2) return known;
+    const word taken = views_[closed_ % max_in_flight].turns;
+    return taken < known ? known - taken : known;
+  }
+
   /// The device may be a slice ahead of position_, and have suspended a wave that is not known
   /// here.
   [[nodiscard]] word turns_for(const slice_plan& plan) const {
     const word wave = looped_ ? (std::min)(job_.resident, job_.blocks) : 0;
-    const word fresh = (std::min<word>)(plan.window, job_.blocks - position_.frontier);
+    const word fresh = (std::min<word>)(plan.window, likely_unstarted());
     // Under stress a block is suspended while others still start, so only this bounds their number.
     const word limit = plan.stress && job_.blocks > job_.resident ? job_.resident : job_.max_window;
     return (std::min)(fresh + (std::max)(wave, position_.suspended.count), limit);

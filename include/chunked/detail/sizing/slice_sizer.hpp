@@ -102,7 +102,7 @@ class slice_sizer {
   /// So that jitter does not make the deadline cut the last wave.
   static constexpr double window_share = 0.995;
   /// How fast a job of one wave a slice comes to try two.
-  static constexpr double cost_memory = 0.97;
+  static constexpr double cost_memory = 0.985;
   static constexpr double tail_safety = 1.25;
   static constexpr double tail_memory = 0.9;
   /// Long enough for a GPU to start one full wave.
@@ -126,17 +126,20 @@ class slice_sizer {
   }
 
   /// The first wave starts at once, and each later block when one has ended. That pace holds
-  /// however long the last blocks run on. A single wave does not show it.
+  /// however long the last blocks run on. A single wave does not show it, so then the last estimate
+  /// fades, until a second wave is tried again.
   [[nodiscard]] duration cost_in_waves(const slice_plan& plan, const slice_measurement& slice,
                                        duration busy) const {
-    const duration mean = busy / static_cast<double>(slice.ran);
+    const duration most = 2 * (std::min)(busy / static_cast<double>(slice.ran),
+                                         plan.deadline / static_cast<double>(job_.resident));
     if (slice.ran <= job_.resident) {
-      return slice.refused == 0 && block_cost_ ? (std::min)(mean, *block_cost_ * cost_memory)
-                                               : mean;
+      return slice.refused == 0 && block_cost_ ? (std::min)(most, *block_cost_ * cost_memory)
+                                               : most;
     }
-    const duration starting =
-        slice.refused > 0 ? plan.deadline : slice.window_time.value_or(plan.deadline);
-    return (std::min)(mean, starting / static_cast<double>(slice.ran - job_.resident));
+    const duration starting = slice.refused > 0
+                                  ? plan.deadline
+                                  : slice.window_time.value_or((std::min)(busy, plan.deadline));
+    return (std::min)(most, starting / static_cast<double>(slice.ran - job_.resident));
   }
 
   /// What one more block in the window adds to the worst case.

@@ -1,0 +1,59 @@
+// Replaces operator new for the whole test program.
+
+#include <support/kernels.cuh>
+#include <support/matchers.hpp>
+
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+thread_local unsigned allocations = 0;
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  void* const memory = std::malloc(bytes != 0 ? bytes : 1);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace test {
+namespace {
+
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
+  return free;
+}
+
+TEST_CASE("a job allocates nothing after the first") {
+  const backend gpu;
+  buffer<unsigned> visits(1);
+  const auto run = [&](const auto&... options) {
+    chunked_launch({1, 1}, options..., count_visits<chunked::slice>, visits.data(), block_cost{});
+  };
+  run();
+  const std::size_t free_before = free_device_bytes();
+  const unsigned before_options = allocations;
+  const chunked::options options;
+  const unsigned before = allocations;
+  for (int job = 0; job < 50; ++job) {
+    run();
+    run(options);
+  }
+  const unsigned after = allocations;
+  // New options have a new control, which shows that allocations are counted.
+  CHECK(before > before_options);
+  CHECK(after == before);
+  CHECK(free_device_bytes() == free_before);
+  CHECK(all_equal(visits.to_vector(), 101));
+}
+
+}  // namespace
+}  // namespace test
