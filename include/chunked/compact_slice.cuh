@@ -16,7 +16,7 @@ class compact_slice : public detail::slice_calls<detail::grid_kind::compact> {
       // Nearly every block of a large job is fresh, and so needs no more than this.
       const unsigned index = detail::gpu::block_index().x;
       const auto frontier = static_cast<unsigned>(view().state->position.frontier);
-      if (index >= view().suspended()) return frontier + index - view().suspended();
+      if (index >= view().suspended()) return {frontier + index - view().suspended(), 0, 0};
     }
     if (layout_ == layout::launched) return detail::gpu::block_index();
     const detail::word block = detail::compact_turn(view()).block;

@@ -14,13 +14,16 @@ constexpr job_geometry compact_job{1'000'000'000, 1000, 1U << 25, false, duratio
 constexpr job_geometry whole_job{10'000'000, 1000, 1U << 25, true, duration{0.7e-9}};
 
 /// Shows the sizer one slice of the compact job, in which blocks of `block_time` moved in step.
-void observe_waves(slice_sizer& sizer, duration block_time) {
+void observe_waves(slice_sizer& sizer, duration block_time, const loop_measurement& loops = {}) {
   const slice_plan plan = sizer.plan();
   const double waves = std::min(std::ceil(plan.deadline / block_time),
                                 std::ceil(static_cast<double>(plan.window) / 1000));
   const std::uint64_t ran = std::min(plan.window, static_cast<std::uint64_t>(waves) * 1000);
   const duration refusing = 1.4ns * static_cast<double>(plan.window - ran);
-  sizer.observe(plan, {block_time * waves + refusing, ran, plan.window - ran});
+  slice_measurement measured{block_time * waves + refusing, ran, plan.window - ran};
+  measured.loops = loops;
+  if (ran == plan.window) measured.window_time = block_time * (waves - 1);
+  sizer.observe(plan, measured);
 }
 
 TEST_CASE("the first slice aims low") {
@@ -37,28 +40,36 @@ TEST_CASE("the window follows the measured cost of a block") {
     const slice_plan plan = sizer.plan();
     const double fits = plan.deadline / block_time * 1000;
     CHECK(plan.deadline > 80ms);
-    CHECK(static_cast<double>(plan.window) >= fits);
-    CHECK(static_cast<double>(plan.window) <= fits * 1.6);
+    // The last wave starts just before the deadline.
+    CHECK(static_cast<double>(plan.window) >= fits * 0.99);
+    CHECK(static_cast<double>(plan.window) <= fits + 1000);
   }
 }
 
 TEST_CASE("blocks without loops get whole waves that all start before the deadline") {
   for (const duration block_time : {duration{50us}, duration{700us}, duration{9ms}}) {
     slice_sizer sizer(compact_job, 100ms);
-    for (int slice = 0; slice < 6; ++slice) {
+    observe_waves(sizer, block_time);
+    for (int slice = 1; slice < 6; ++slice) {
       const slice_plan plan = sizer.plan();
-      const auto waves = static_cast<double>(plan.window / compact_job.resident);
-      if (slice == 0) {
-        observe_waves(sizer, block_time);
-        continue;
-      }
+      const double waves = static_cast<double>(plan.window) / 1000;
       CHECK(plan.window % compact_job.resident == 0);
       CHECK((waves - 1) * block_time < plan.deadline);
       CHECK(waves * block_time > plan.deadline * (slice == 1 ? 0.7 : 0.98));
-      slice_measurement measured{waves * block_time, plan.window};
-      measured.window_time = (waves - 1) * block_time;
-      sizer.observe(plan, measured);
+      observe_waves(sizer, block_time);
     }
+  }
+}
+
+TEST_CASE("blocks with loops get a window that lasts until the deadline") {
+  slice_sizer sizer(compact_job, 100ms);
+  for (const duration block_time : {duration{1ms}, duration{50us}, duration{5ms}}) {
+    for (int slice = 0; slice < 2; ++slice) observe_waves(sizer, block_time, {true});
+    const slice_plan plan = sizer.plan();
+    const double fits = plan.deadline / block_time * 1000;
+    CHECK(plan.deadline > 80ms);
+    CHECK(static_cast<double>(plan.window) >= fits);
+    CHECK(static_cast<double>(plan.window) <= fits * 1.6);
   }
 }
 

@@ -71,7 +71,7 @@ __device__ bool take_turn(const slice_view& view) {
   return true;
 }
 
-/// Does what take_turn() would for nearly all blocks of a large job, in a third of the
+/// Does what take_turn() would for nearly all blocks of a large job, in fewer
 /// instructions: for a fresh one that comes in time, in mid-window. For any other, it does nothing.
 template <grid_kind Grid>
 __device__ bool take_usual_turn(const slice_view& view) {
