@@ -66,6 +66,19 @@ TEST_CASE("a slice reports its simulated duration") {
   CHECK(report.longest_slice <= 10.1ms);
 }
 
+TEST_CASE("a compact slice of a one-dimensional grid has zeros in y and z") {
+  chunked::detail::job_state state{};
+  state.position.frontier = 700;
+  chunked::detail::slice_view view;
+  view.state = &state;
+  view.blocks = 900;
+  const auto given = chunked::detail::access::make<compact_slice>(view, dim3(900));
+
+  dim3 found;
+  block_simulator({}).launch({1, 1}, [&] { found = given.block_index(); });
+  CHECK(std::vector<unsigned>{found.x, found.y, found.z} == std::vector<unsigned>{700, 0, 0});
+}
+
 TEST_CASE("a compact slice numbers blocks beyond 2^32") {
   const dim3 grid{70'000, 70'000, 3};
   chunked::detail::job_state state{};

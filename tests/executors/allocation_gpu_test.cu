@@ -32,6 +32,24 @@ std::size_t free_device_bytes() {
   return free;
 }
 
+__global__ void count_in_bins(unsigned* out, chunked::slice slice = {}) {
+  slice.enter();
+  struct histogram {
+    unsigned bins[200];
+  } counts{};
+  slice.loop(0, 1000, [=](int i, histogram& kept) { ++kept.bins[(*out + i) % 200]; }, counts);
+  out[1] = counts.bins[*out % 200];
+}
+
+// CUDA would enlarge the stack for the whole device, and wait for all streams to do so.
+TEST_CASE("a loop does not push kept local memory over the default stack") {
+  const backend gpu;
+  cudaFuncAttributes attributes{};
+  REQUIRE(cudaFuncGetAttributes(&attributes, count_in_bins) == cudaSuccess);
+  CHECK(attributes.localSizeBytes >= 800);
+  CHECK(attributes.localSizeBytes <= 1024);
+}
+
 TEST_CASE("a job allocates nothing after the first") {
   const backend gpu;
   buffer<unsigned> visits(1);

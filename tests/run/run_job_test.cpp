@@ -10,6 +10,7 @@
 #include <cmath>
 #include <random>
 #include <stdexcept>
+#include <vector>
 
 // Times in this file are simulated, so they are exact and the same on every machine.
 
@@ -94,6 +95,25 @@ TEST_CASE("rare long blocks do not shrink the window") {
   simulated_executor gpu(job);
   // Every slice has to wait for a long block, so the job cannot be as fast as one launch.
   CHECK(run(gpu, quiet(100ms)).elapsed / simulated_executor::unsliced_time(job) < 4);
+}
+
+TEST_CASE("a job does not stay at one wave a slice once most of its blocks are short") {
+  const duration long_time = GENERATE(duration{7ms}, 9ms, 12ms);
+  const std::uint64_t wave = simulated_job{}.resident;
+  simulated_executor gpu({60 * wave, [=](std::uint64_t block) {
+                            return block < 2 * wave || block % wave == 0 ? long_time
+                                                                         : duration{10us};
+                          }});
+  CHECK(run(gpu, quiet(16ms)).slices <= 9);
+}
+
+TEST_CASE("blocks of steadily uneven length keep the budget") {
+  const duration longest = GENERATE(duration{3ms}, 5ms, 7ms);
+  std::vector<duration> times(1000 * simulated_job{}.resident);
+  std::mt19937 random(5);
+  for (duration& time : times) time = longest * (static_cast<double>(random()) / 0x1p32);
+  simulated_executor gpu({times.size(), [&](std::uint64_t block) { return times[block]; }});
+  CHECK(run(gpu, quiet(16ms)).longest_slice <= 16ms);
 }
 
 TEST_CASE("the first slice runs alone and later ones queue behind one another") {

@@ -17,7 +17,7 @@ class slice_waiter {
   slice_waiter() {
     unsigned flags = 0;
     cuda_check(cudaGetDeviceFlags(&flags), "examining the device");
-    if ((flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync) return;
+    if ((flags & (cudaDeviceScheduleBlockingSync | cudaDeviceScheduleYield)) != 0) return;
     awake_for_ = last_job_was_brief() ? brief_job : tiny_job;
   }
 

@@ -18,7 +18,8 @@ __device__ inline suspended_block& next_entry(const slice_view& view, unsigned p
 /// No block may start in a suspended one's place, whatever its own clock says: the pool has no
 /// room. So this returns only once all can see that the gate is closed.
 __device__ inline void close_gate(slice_state& slice) {
-  while (gpu::load(slice.gate) != gate_closed) gpu::store(slice.gate, gate_closed);
+  word gate = gpu::load(slice.gate);
+  while (gate != gate_closed) gate = gpu::compare_and_swap(slice.gate, gate, gate_closed);
 }
 
 /// The offset for a block's record, or no_record.

@@ -70,12 +70,12 @@ __device__ CHUNKED_INLINE void copy_values(Cell* cells, const Values&... values)
 }
 
 /// Saves the values in the cells that `find_cells()` returns. Meanwhile they wait in local memory,
-/// so that the kernel does not need registers for both. Those that cannot all have been in
-/// registers stay where they are.
+/// so that the kernel does not need registers for both. Larger ones may be there already, and
+/// twice their size would outgrow CUDA's default stack of 1 KiB, so they stay where they are.
 template <class FindCells, class... Values>
 __device__ CHUNKED_INLINE void save_values(const FindCells& find_cells, const Values&... values) {
   constexpr unsigned count = cells_for<Values...>;
-  if constexpr (count < 255) {
+  if constexpr (count * sizeof(cell) <= 384) {
     cell waiting[count] = {};
     detail::copy_values<1>(+waiting, values...);
     cell* const cells = find_cells();

@@ -74,6 +74,7 @@ class slice_sizer {
     has_loops_ = has_loops_ || slice.loops.began;
     const duration cost =
         has_loops_ ? cost_with_loops(plan, slice, busy) : cost_in_waves(plan, slice, busy);
+    note_second_wave(slice);
     block_cost_ = (std::max)({cost, skip_.per_refused_block(), cheapest_block});
 
     // When blocks move in step, the time past the deadline depends on where in a wave the deadline
@@ -81,9 +82,12 @@ class slice_sizer {
     // stopped after any strip.
     const duration block_life = busy / ran * (std::min)(ran, static_cast<double>(job_.resident));
     const duration unstoppable = slice.loops.began ? slice.loops.longest_strip : block_life;
-    const duration overshoot = (busy - plan.deadline) * tail_safety;
+    // Without loops a window ends before the deadline, but the next one may end right at it.
+    const duration drain = busy - slice.window_time.value_or(busy);
+    const duration overshoot =
+        (std::max)(busy - plan.deadline, has_loops_ ? duration::zero() : drain) * tail_safety;
     tail_ = (std::min)((std::max)({unstoppable, overshoot, tail_ * tail_memory}), budget());
-    drain_ = (std::max)({tail_, busy - slice.window_time.value_or(busy), drain_ * tail_memory});
+    drain_ = (std::max)({tail_, drain, drain_ * tail_memory});
     if (slice.loops.longest_strip > budget() * unseen_tail_share) uneven_loops_ = true;
   }
 
@@ -101,8 +105,7 @@ class slice_sizer {
   static constexpr double waste_share = 0.002;
   /// So that jitter does not make the deadline cut the last wave.
   static constexpr double window_share = 0.995;
-  /// How fast a job of one wave a slice comes to try two.
-  static constexpr double cost_memory = 0.985;
+  static constexpr double most_patience = 64;
   static constexpr double tail_safety = 1.25;
   static constexpr double tail_memory = 0.9;
   /// Long enough for a GPU to start one full wave.
@@ -133,13 +136,23 @@ class slice_sizer {
     const duration most = 2 * (std::min)(busy / static_cast<double>(slice.ran),
                                          plan.deadline / static_cast<double>(job_.resident));
     if (slice.ran <= job_.resident) {
-      return slice.refused == 0 && block_cost_ ? (std::min)(most, *block_cost_ * cost_memory)
-                                               : most;
+      if (slice.refused > 0 || !block_cost_) return most;
+      return (std::min)(most, *block_cost_) * std::exp2(-1 / patience_);
     }
     const duration starting = slice.refused > 0
                                   ? plan.deadline
                                   : slice.window_time.value_or((std::min)(busy, plan.deadline));
     return (std::min)(most, starting / static_cast<double>(slice.ran - job_.resident));
+  }
+
+  /// A second wave that is refused whole costs next to nothing. One that is cut leaves most of the
+  /// device idle while it runs, so each such try puts off the next for longer.
+  void note_second_wave(const slice_measurement& slice) {
+    if (slice.ran >= 2 * job_.resident) {
+      patience_ = 1;
+    } else if (slice.ran > job_.resident && slice.refused > 0) {
+      patience_ = (std::min)(4 * patience_, most_patience);
+    }
   }
 
   /// What one more block in the window adds to the worst case.
@@ -178,6 +191,8 @@ class slice_sizer {
   std::optional<duration> block_cost_;  ///< The time from one block's start to the next one's.
   duration tail_{};                     ///< How long blocks run on after the deadline.
   duration drain_{};                    ///< And after the window's last one has started.
+  /// The slices of one wave in which the cost of a block fades by half.
+  double patience_ = 1;
   /// Where a dear iteration recurs, a strip that grew eightfold could take in seven of them.
   bool uneven_loops_{};
   bool has_loops_{};
