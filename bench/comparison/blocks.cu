@@ -6,7 +6,6 @@
 
 #include <chunked/chunked.cuh>
 
-#include <algorithm>
 #include <utility>
 
 namespace bench {
@@ -93,12 +92,11 @@ class block_workload : public digest_workload {
            registers_of(plain_kernel<Work>);
   }
 
-  [[nodiscard]] std::uint64_t steps() const final { return (blocks_ - 1) / wave_ + 1; }
-
-  void queue_steps(std::uint64_t begin, std::uint64_t end) final {
-    const auto first = static_cast<unsigned>(begin) * wave_;
-    const unsigned last = std::min(static_cast<unsigned>(end) * wave_, blocks_);
-    split_kernel<<<last - first, threads>>>(work_, output(), first);
+  [[nodiscard]] std::vector<split> splits() final {
+    const auto launch = [this](unsigned first, unsigned count) {
+      split_kernel<<<count, threads>>>(work_, output(), first);
+    };
+    return {split_by_waves(blocks_, wave_of(split_kernel<Work>, threads), launch)};
   }
 
  protected:
@@ -106,7 +104,6 @@ class block_workload : public digest_workload {
 
  private:
   unsigned blocks_;
-  unsigned wave_ = wave_of(split_kernel<Work>, threads);
 };
 
 class streaming_workload final : public block_workload<streaming> {

@@ -7,13 +7,13 @@
 
 // The loops that are measured. Each has
 //
-//     state start()                    what a thread has before its loop,
+//     state start(block)               what a thread has before its loop,
 //     void or bool step(i, state&)     an iteration, which may return whether to break,
-//     void finish(state, digest)       and what comes after the loop.
+//     void finish(state, block, out)   and what comes after the loop.
 
 namespace bench {
 
-__device__ inline unsigned thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline unsigned thread_in(unsigned block) { return block * blockDim.x + threadIdx.x; }
 
 struct loop_defaults {
   static constexpr unsigned threads = 256;
@@ -33,9 +33,9 @@ struct random_walk : loop_defaults {
     float2 place;
   };
 
-  [[nodiscard]] __device__ static state start() {
+  [[nodiscard]] __device__ static state start(unsigned block) {
     state own{};
-    curand_init(thread_in_grid(), 0, 0, &own.random);
+    curand_init(thread_in(block), 0, 0, &own.random);
     return own;
   }
 
@@ -45,8 +45,8 @@ struct random_walk : loop_defaults {
     own.place.y += __sinf(angle);
   }
 
-  __device__ static void finish(const state& own, digest out) {
-    out.add(thread_in_grid(), own.place.x + own.place.y);
+  __device__ static void finish(const state& own, unsigned block, digest out) {
+    out.add(thread_in(block), own.place.x + own.place.y);
   }
 };
 
@@ -61,9 +61,9 @@ struct escape_time : loop_defaults {
 
   float2 c{};
 
-  [[nodiscard]] __device__ state start() {
-    c = {static_cast<float>(thread_in_grid() % side) * (2.5F / side) - 2,
-         static_cast<float>(thread_in_grid() / side) * (2.5F / side) - 1.25F};
+  [[nodiscard]] __device__ state start(unsigned block) {
+    c = {static_cast<float>(thread_in(block) % side) * (2.5F / side) - 2,
+         static_cast<float>(thread_in(block) / side) * (2.5F / side) - 1.25F};
     return {};
   }
 
@@ -75,8 +75,8 @@ struct escape_time : loop_defaults {
     return false;
   }
 
-  __device__ static void finish(const state& own, digest out) {
-    out.add(thread_in_grid(), own.count);
+  __device__ static void finish(const state& own, unsigned block, digest out) {
+    out.add(thread_in(block), own.count);
   }
 };
 
@@ -85,7 +85,7 @@ struct uneven_items : loop_defaults {
   static constexpr bool strides = true;
   using state = float;
 
-  [[nodiscard]] __device__ static state start() { return 0; }
+  [[nodiscard]] __device__ static state start(unsigned /*block*/) { return 0; }
 
   __device__ static void step(int i, state& sum) {
     const auto place = static_cast<float>(scramble(static_cast<unsigned>(i) / 32)) * 0x1p-32F;
@@ -97,7 +97,9 @@ struct uneven_items : loop_defaults {
     sum += x;
   }
 
-  __device__ static void finish(state sum, digest out) { out.add(thread_in_grid(), sum); }
+  __device__ static void finish(state sum, unsigned block, digest out) {
+    out.add(thread_in(block), sum);
+  }
 };
 
 /// The pull on one body of all others, a tile in shared memory at a time.
@@ -114,8 +116,8 @@ struct body_tiles : loop_defaults {
             static_cast<float>(bits >> 20), 1 + static_cast<float>(index % 3)};
   }
 
-  [[nodiscard]] __device__ state start() {
-    own = body(thread_in_grid());
+  [[nodiscard]] __device__ state start(unsigned block) {
+    own = body(thread_in(block));
     return {};
   }
 
@@ -134,8 +136,8 @@ struct body_tiles : loop_defaults {
     __syncthreads();
   }
 
-  __device__ static void finish(state pull, digest out) {
-    out.add(thread_in_grid(), pull.x + pull.y + pull.z);
+  __device__ static void finish(state pull, unsigned block, digest out) {
+    out.add(thread_in(block), pull.x + pull.y + pull.z);
   }
 };
 
@@ -151,10 +153,10 @@ struct shared_lattice : loop_defaults {
     return cells;
   }
 
-  [[nodiscard]] __device__ static state start() {
+  [[nodiscard]] __device__ static state start(unsigned block) {
     for (unsigned k = 0; k < shared_floats; ++k) {
       const unsigned at = k * threads + threadIdx.x;
-      shared()[at] = static_cast<float>(scramble(blockIdx.x * size + at)) * 0x1p-32F;
+      shared()[at] = static_cast<float>(scramble(block * size + at)) * 0x1p-32F;
     }
     return {};
   }
@@ -172,8 +174,8 @@ struct shared_lattice : loop_defaults {
     for (unsigned k = 0; k < shared_floats; ++k) cells[k * threads + threadIdx.x] = next[k];
   }
 
-  __device__ static void finish(state /*own*/, digest out) {
-    out.add(thread_in_grid(), shared()[threadIdx.x]);
+  __device__ static void finish(state /*own*/, unsigned block, digest out) {
+    out.add(thread_in(block), shared()[threadIdx.x]);
   }
 };
 
@@ -181,8 +183,8 @@ struct shared_lattice : loop_defaults {
 struct short_chain : loop_defaults {
   using state = float;
 
-  [[nodiscard]] __device__ static state start() {
-    return static_cast<float>(thread_in_grid() % (1U << 20)) * 0x1p-20F;
+  [[nodiscard]] __device__ static state start(unsigned block) {
+    return static_cast<float>(thread_in(block) % (1U << 20)) * 0x1p-20F;
   }
 
   __device__ static void step(int /*i*/, state& x) {
@@ -190,7 +192,9 @@ struct short_chain : loop_defaults {
     for (int k = 0; k < 128; ++k) x = fmaf(x, x, -1.9F);
   }
 
-  __device__ static void finish(state x, digest out) { out.add(thread_in_grid(), x); }
+  __device__ static void finish(state x, unsigned block, digest out) {
+    out.add(thread_in(block), x);
+  }
 };
 
 /// Runge-Kutta steps of the Lorenz system. Two warps a block leave nothing to hide latency behind.
@@ -198,8 +202,8 @@ struct lorenz : loop_defaults {
   static constexpr unsigned threads = 64;
   using state = float3;
 
-  [[nodiscard]] __device__ static state start() {
-    return {1, static_cast<float>(thread_in_grid()) * 0x1p-12F, 20};
+  [[nodiscard]] __device__ static state start(unsigned block) {
+    return {1, static_cast<float>(thread_in(block)) * 0x1p-12F, 20};
   }
 
   __device__ static void step(int /*i*/, state& p) {
@@ -211,7 +215,9 @@ struct lorenz : loop_defaults {
     p = moved(moved(moved(moved(p, k1, h / 6), k2, h / 3), k3, h / 3), k4, h / 6);
   }
 
-  __device__ static void finish(state p, digest out) { out.add(thread_in_grid(), p.x); }
+  __device__ static void finish(state p, unsigned block, digest out) {
+    out.add(thread_in(block), p.x);
+  }
 
  private:
   __device__ static float3 slope(float3 p) {
@@ -234,7 +240,7 @@ struct lorenz_crossings : loop_defaults {
 
   unsigned wanted{};
 
-  [[nodiscard]] __device__ static state start() { return {lorenz::start(), 0}; }
+  [[nodiscard]] __device__ static state start(unsigned block) { return {lorenz::start(block), 0}; }
 
   __device__ bool step(int /*i*/, state& own) const {
     if (own.crossings == wanted) return true;
@@ -244,7 +250,9 @@ struct lorenz_crossings : loop_defaults {
     return false;
   }
 
-  __device__ static void finish(const state& own, digest out) { lorenz::finish(own.place, out); }
+  __device__ static void finish(const state& own, unsigned block, digest out) {
+    lorenz::finish(own.place, block, out);
+  }
 };
 
 /// A block of 1024 threads may have 64 registers for each, and this state takes most of them.
@@ -256,9 +264,9 @@ struct wide_state : loop_defaults {
     float x[size];
   };
 
-  [[nodiscard]] __device__ static state start() {
+  [[nodiscard]] __device__ static state start(unsigned block) {
     state own;
-    own.x[0] = static_cast<float>(scramble(thread_in_grid())) * 0x1p-32F;
+    own.x[0] = static_cast<float>(scramble(thread_in(block))) * 0x1p-32F;
 #pragma unroll
     for (unsigned k = 1; k < size; ++k) own.x[k] = fmaf(own.x[k - 1], own.x[k - 1], -1.9F);
     return own;
@@ -272,11 +280,11 @@ struct wide_state : loop_defaults {
     }
   }
 
-  __device__ static void finish(const state& own, digest out) {
+  __device__ static void finish(const state& own, unsigned block, digest out) {
     float sum = 0;
 #pragma unroll
     for (const float x : own.x) sum += x;
-    out.add(thread_in_grid(), sum);
+    out.add(thread_in(block), sum);
   }
 };
 

@@ -19,7 +19,7 @@ inline constexpr bool breaks_v =
 
 template <class Loop>
 __device__ int first_index() {
-  return Loop::strides ? static_cast<int>(thread_in_grid()) : 0;
+  return Loop::strides ? static_cast<int>(thread_in(blockIdx.x)) : 0;
 }
 
 template <class Loop>
@@ -115,18 +115,36 @@ __device__ void iterate(const Loop& loop, int begin, int end, state_t<Loop>& sta
 
 template <class Loop, class Run>
 __global__ void __launch_bounds__(Loop::threads) plain_kernel(Loop loop, int count, digest out) {
-  state_t<Loop> state = loop.start();
+  state_t<Loop> state = loop.start(blockIdx.x);
   iterate(loop, 0, count, state, Run{});
-  loop.finish(state, out);
+  loop.finish(state, blockIdx.x, out);
 }
 
 template <class Loop, loop_form Form, bool PerWarp>
 __global__ void __launch_bounds__(Loop::threads)
     resumable_kernel(Loop loop, int count, digest out, chunked::slice slice = {}) {
   slice.enter();
-  state_t<Loop> state = loop.start();
+  state_t<Loop> state = loop.start(blockIdx.x);
   iterate(loop, 0, count, state, resumable<Form, PerWarp>{slice});
-  loop.finish(state, out);
+  loop.finish(state, blockIdx.x, out);
+}
+
+/// The unedited kernel, for some of the grid's blocks.
+template <class Loop>
+__global__ void __launch_bounds__(Loop::threads)
+    offset_kernel(Loop loop, int count, digest out, unsigned first) {
+  state_t<Loop> state = loop.start(first + blockIdx.x);
+  iterate(loop, 0, count, state, plain_for{});
+  loop.finish(state, first + blockIdx.x, out);
+}
+
+/// Finds the most iterations that a thread's `while` takes, so that it can be split like a `for`.
+template <class Loop>
+__global__ void count_kernel(Loop loop, int* most) {
+  state_t<Loop> state = loop.start(blockIdx.x);
+  int count = 1;
+  while (!loop.step(0, state)) ++count;
+  atomicMax(most, count);
 }
 
 template <class Loop>
@@ -137,7 +155,7 @@ inline constexpr unsigned state_words =
 template <bool Saves, class Loop>
 __device__ void copy_state(state_t<Loop>& state, float* saved) {
   const auto copy = [=](unsigned k, void* own) {
-    float* const word = saved + std::size_t{k} * gridDim.x * blockDim.x + thread_in_grid();
+    float* const word = saved + std::size_t{k} * gridDim.x * blockDim.x + thread_in(blockIdx.x);
     float value = Saves ? 0 : *word;
     if constexpr (Saves) {
       memcpy(&value, own, sizeof value);
@@ -162,11 +180,11 @@ __device__ void copy_state(state_t<Loop>& state, float* saved) {
 template <class Loop>
 __global__ void __launch_bounds__(Loop::threads)
     split_kernel(Loop loop, int count, digest out, int begin, int end, float* saved) {
-  state_t<Loop> state = loop.start();
+  state_t<Loop> state = loop.start(blockIdx.x);
   if (begin != 0) copy_state<false, Loop>(state, saved);
   iterate(loop, begin, end, state, plain_for{});
   if (end == count) {
-    loop.finish(state, out);
+    loop.finish(state, blockIdx.x, out);
   } else {
     copy_state<true, Loop>(state, saved);
   }

@@ -15,7 +15,13 @@ class loop_workload final : public digest_workload {
       : loop_(loop),
         blocks_(blocks),
         count_(count),
-        saved_(std::size_t{blocks} * Loop::threads * (state_words<Loop> + Loop::shared_floats)) {}
+        saved_(std::size_t{blocks} * Loop::threads * (state_words<Loop> + Loop::shared_floats)) {
+    if constexpr (Form == loop_form::repeat) {
+      const example::device_array<int> most(std::vector<int>{0});
+      count_kernel<<<blocks, Loop::threads>>>(loop, most.data());
+      count_ = most.to_vector().front();
+    }
+  }
 
   void queue_whole() override { plain<<<blocks_, Loop::threads>>>(loop_, count_, output()); }
 
@@ -27,11 +33,20 @@ class loop_workload final : public digest_workload {
     return registers_of(sliced(way)) - registers_of(plain);
   }
 
-  [[nodiscard]] std::uint64_t steps() const override { return static_cast<std::uint64_t>(count_); }
-
-  void queue_steps(std::uint64_t begin, std::uint64_t end) override {
-    split_kernel<<<blocks_, Loop::threads>>>(loop_, count_, output(), static_cast<int>(begin),
-                                             static_cast<int>(end), saved_.data());
+  [[nodiscard]] std::vector<split> splits() override {
+    const auto launch_iterations = [this](std::uint64_t begin, std::uint64_t end) {
+      split_kernel<<<blocks_, Loop::threads>>>(loop_, count_, output(), static_cast<int>(begin),
+                                               static_cast<int>(end), saved_.data());
+    };
+    std::vector<split> all{{static_cast<std::uint64_t>(count_), launch_iterations}};
+    if constexpr (!Loop::strides) {
+      const auto launch_blocks = [this](unsigned first, unsigned count) {
+        offset_kernel<<<count, Loop::threads>>>(loop_, count_, output(), first);
+      };
+      all.push_back(
+          split_by_waves(blocks_, wave_of(offset_kernel<Loop>, Loop::threads), launch_blocks));
+    }
+    return all;
   }
 
  private:
@@ -62,7 +77,7 @@ workload_entry entry_for(const char* name, const targets& aims, Loop loop,
   if (!Loop::has_barrier) ways.emplace_back("per_warp");
   return {name, ways, aims,
           [=] { return std::make_unique<loop_workload<Loop, Form>>(loop, blocks(), count); },
-          Form == loop_form::loop};
+          Form != loop_form::batches};
 }
 
 }  // namespace

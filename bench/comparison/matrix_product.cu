@@ -28,10 +28,11 @@ class product_workload final : public workload {
         [this](std::uint64_t begin, std::uint64_t end) { product_.queue_columns(begin, end); });
   }
 
-  [[nodiscard]] std::uint64_t steps() const override { return columns / panel; }
-
-  void queue_steps(std::uint64_t begin, std::uint64_t end) override {
-    product_.queue_columns(begin * panel, end * panel);
+  [[nodiscard]] std::vector<split> splits() override {
+    const auto queue = [this](std::uint64_t begin, std::uint64_t end) {
+      product_.queue_columns(begin * panel, end * panel);
+    };
+    return {{columns / panel, queue}};
   }
 
   void clear_result() override {

@@ -37,10 +37,7 @@ class trial_bench {
     work_->clear_result();
     run_whole();
     work_->expect_result();
-    std::array<duration, 3> times{};
-    for (duration& took : times) took = time([this] { run_whole(); });
-    std::sort(times.begin(), times.end());
-    whole_ = times[1];
+    time_whole();
 
     // These also load their kernels.
     for (std::size_t way = 0; way < entry.ways.size(); ++way) {
@@ -61,6 +58,7 @@ class trial_bench {
   }
 
   void measure_sliced(benchmark::State& state, std::size_t way, duration budget) {
+    turn_to(budget);
     const chunked::options options = options_for(budget);
     const job run = [&] { work_->run_sliced(way, options); };
     report_time(state, run);
@@ -76,6 +74,7 @@ class trial_bench {
   /// `key` tells the benchmark from the others.
   void measure_baseline(benchmark::State& state, const std::string& key, std::size_t rule,
                         duration budget) {
+    turn_to(budget);
     job& run = baselines_[key];
     if (!run) run = prepare_baseline(rule, budget);
     report_time(state, run);
@@ -83,6 +82,28 @@ class trial_bench {
   }
 
  private:
+  /// A split by hand, and its best fixed size.
+  struct swept_split {
+    split way;
+    std::uint64_t size;
+    chunk_trial trial;
+  };
+
+  /// The single launch is timed again for each budget, since a GPU's clocks drift.
+  void turn_to(duration budget) {
+    if (budget == budget_) return;
+    if (budget_) time_whole();
+    budget_ = budget;
+    best_split_.reset();
+  }
+
+  void time_whole() {
+    std::array<duration, 3> times{};
+    for (duration& took : times) took = time([this] { run_whole(); });
+    std::sort(times.begin(), times.end());
+    whole_ = times[1];
+  }
+
   void run_whole() {
     work_->queue_whole();
     device_->wait();
@@ -105,33 +126,54 @@ class trial_bench {
     return observed_[key];
   }
 
+  /// A size that is fixed needs no wait between launches.
+  void run_fixed(const split& way, std::uint64_t size) {
+    run_in_chunks(way.steps, size, [&](std::uint64_t begin, std::uint64_t end) {
+      way.queue(begin, end);
+      return duration::zero();
+    });
+    device_->wait();
+  }
+
+  swept_split sweep(const split& way, duration budget) {
+    // This loads the kernel.
+    way.queue(0, 1);
+    device_->wait();
+    std::map<std::uint64_t, chunk_trial> trials;
+    const std::uint64_t best =
+        sweep_chunk_sizes(way.steps, budget, whole_, [&](std::uint64_t size) {
+          const launch_times seen = device_->observe([&] { run_fixed(way, size); }).times;
+          return trials[size] = {seen.span, seen.longest};
+        });
+    return {way, best, trials.at(best)};
+  }
+
+  /// The fastest that keeps the budget, or else the first.
+  swept_split find_best_split(duration budget) {
+    std::optional<swept_split> best;
+    for (const split& way : work_->splits()) {
+      if (best && whole_ / way.steps > budget) continue;
+      const swept_split next = sweep(way, budget);
+      if (best && next.trial.longest > budget) continue;
+      if (!best || best->trial.longest > budget || next.trial.time < best->trial.time) best = next;
+    }
+    return best.value();
+  }
+
   /// Tuning and sweeping happen here, and so cost the baselines nothing.
   job prepare_baseline(std::size_t rule, duration budget) {
-    const std::uint64_t steps = work_->steps();
-    const timed_launch launch = [this](std::uint64_t begin, std::uint64_t end) {
+    if (!best_split_) best_split_ = find_best_split(budget);
+    const split way = best_split_->way;
+    const timed_launch launch = [this, way](std::uint64_t begin, std::uint64_t end) {
       return time([&] {
-        work_->queue_steps(begin, end);
+        way.queue(begin, end);
         device_->wait();
       });
     };
-    // A size that is fixed needs no wait between launches.
-    const auto in_chunks = [this, steps](std::uint64_t size) {
-      run_in_chunks(steps, size, [this](std::uint64_t begin, std::uint64_t end) {
-        work_->queue_steps(begin, end);
-        return duration::zero();
-      });
-      device_->wait();
-    };
-    launch(0, 1);
-    if (rule == 2) return [=] { run_by_tenths(steps, budget, launch); };
-    if (rule == 3) return [=] { run_by_mean(steps, budget, launch); };
-    const auto trial = [&](std::uint64_t size) {
-      const launch_times seen = device_->observe([&] { in_chunks(size); }).times;
-      return chunk_trial{seen.span, seen.longest};
-    };
-    const std::uint64_t size = rule == 0 ? sweep_chunk_sizes(steps, budget, whole_, trial)
-                                         : tune_once(steps, budget, launch);
-    return [=] { in_chunks(size); };
+    if (rule == 2) return [=] { run_by_tenths(way.steps, budget, launch); };
+    if (rule == 3) return [=] { run_by_mean(way.steps, budget, launch); };
+    const std::uint64_t size = rule == 0 ? best_split_->size : tune_once(way.steps, budget, launch);
+    return [this, way, size] { run_fixed(way, size); };
   }
 
   /// With nothing else running, since a profiler slows the host's calls.
@@ -182,6 +224,8 @@ class trial_bench {
   std::size_t added_bytes_{};
   std::map<std::string, job> baselines_;
   std::map<std::string, observation> observed_;
+  std::optional<duration> budget_;
+  std::optional<swept_split> best_split_;  ///< For that budget.
   unsigned cancels_{};
 };
 

@@ -7,8 +7,6 @@
 #include <protein_search/search_kernel.cuh>
 #include <protein_search/uploaded_search.hpp>
 
-#include <algorithm>
-
 namespace bench {
 namespace {
 
@@ -50,7 +48,7 @@ protein::uploaded_search upload_search() {
 
 class search_workload final : public exact_workload<int> {
  public:
-  void queue_whole() override { queue_steps(0, steps()); }
+  void queue_whole() override { queue_blocks(0, search_.blocks()); }
 
   chunked::report run_sliced(std::size_t way, const chunked::options& options) override {
     const chunked::launch_shape shape{search_.blocks(), threads_per_block};
@@ -63,21 +61,21 @@ class search_workload final : public exact_workload<int> {
            registers_of(plain_kernel);
   }
 
-  [[nodiscard]] std::uint64_t steps() const override { return (search_.blocks() - 1) / wave_ + 1; }
-
-  void queue_steps(std::uint64_t begin, std::uint64_t end) override {
-    const auto first = static_cast<unsigned>(begin) * wave_;
-    const unsigned last = std::min(static_cast<unsigned>(end) * wave_, search_.blocks());
-    plain_kernel<<<last - first, threads_per_block>>>(search_.task(), first);
+  [[nodiscard]] std::vector<split> splits() override {
+    return {split_by_waves(search_.blocks(), wave_of(plain_kernel, threads_per_block),
+                           [this](unsigned first, unsigned count) { queue_blocks(first, count); })};
   }
 
  private:
+  void queue_blocks(unsigned first, unsigned count) {
+    plain_kernel<<<count, threads_per_block>>>(search_.task(), first);
+  }
+
   [[nodiscard]] const example::device_array<int>& result() const override {
     return search_.scores();
   }
 
   protein::uploaded_search search_ = upload_search();
-  unsigned wave_ = wave_of(plain_kernel, threads_per_block);
 };
 
 }  // namespace

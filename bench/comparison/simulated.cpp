@@ -31,7 +31,7 @@ class simulated_blocks final : public workload {
  public:
   simulated_blocks(timeline& line, simulated_job job) : line_(&line), job_(std::move(job)) {}
 
-  void queue_whole() override { queue_steps(0, steps()); }
+  void queue_whole() override { queue_waves(0, waves()); }
 
   chunked::report run_sliced(std::size_t way, const chunked::options& options) override {
     job_.launches_whole_grid = way == 0;
@@ -43,14 +43,8 @@ class simulated_blocks final : public workload {
     return report;
   }
 
-  [[nodiscard]] std::uint64_t steps() const override { return job_.blocks / job_.resident; }
-
-  void queue_steps(std::uint64_t begin, std::uint64_t end) override {
-    const std::uint64_t first = begin * job_.resident;
-    const simulated_job part{(end - begin) * job_.resident,
-                             [&](std::uint64_t block) { return job_.block_time(first + block); }};
-    line_->queue(simulated_executor::unsliced_time(part));
-    blocks_run_ += part.blocks;
+  [[nodiscard]] std::vector<split> splits() override {
+    return {{waves(), [this](std::uint64_t begin, std::uint64_t end) { queue_waves(begin, end); }}};
   }
 
   void clear_result() override { blocks_run_ = 0; }
@@ -58,6 +52,16 @@ class simulated_blocks final : public workload {
   [[nodiscard]] bool has_expected_result() override { return blocks_run_ == expected_; }
 
  private:
+  [[nodiscard]] std::uint64_t waves() const { return job_.blocks / job_.resident; }
+
+  void queue_waves(std::uint64_t begin, std::uint64_t end) {
+    const std::uint64_t first = begin * job_.resident;
+    const simulated_job part{(end - begin) * job_.resident,
+                             [&](std::uint64_t block) { return job_.block_time(first + block); }};
+    line_->queue(simulated_executor::unsliced_time(part));
+    blocks_run_ += part.blocks;
+  }
+
   timeline* line_;
   simulated_job job_;
   std::uint64_t blocks_run_{};

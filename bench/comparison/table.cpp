@@ -57,7 +57,7 @@ std::optional<table_reporter::figure> table_reporter::find(const std::string& na
   if (benchmark == samples_.end() || benchmark->second.count(counter) == 0) return std::nullopt;
   std::vector<double> values = benchmark->second.at(counter);
   std::sort(values.begin(), values.end());
-  return figure{(values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2,
+  return figure{(values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2, values.back(),
                 values.back() - values.front()};
 }
 
@@ -68,8 +68,31 @@ std::string table_reporter::text(const std::string& name, const char* counter, i
 }
 
 std::string table_reporter::time_and_longest(const std::string& name) const {
-  const std::string time = text(name, "time_ratio", 3);
-  return time.empty() ? "" : time + " / " + text(name, "longest_ratio", 2);
+  const std::optional<figure> longest = find(name, "longest_ratio");
+  return longest ? text(name, "time_ratio", 3) + " / " + fixed(longest->most, 2) : "";
+}
+
+std::string table_reporter::missed_targets(const workload_entry& entry, std::size_t budget,
+                                           const std::string& way) const {
+  const auto figure_of = [&](const std::string& method, const char* counter) {
+    return find(benchmark_name(entry.name, budgets_ms.at(budget), method), counter)
+        .value_or(figure{});
+  };
+  const double time = figure_of(way, "time_ratio").median;
+  const auto is_better = [&](const char* rule) {
+    const double own = figure_of(rule, "time_ratio").median;
+    return own != 0 && own < time * 0.99 && figure_of(rule, "longest_ratio").most <= 1;
+  };
+  std::string missed;
+  if (entry.aims && time > entry.aims->at(budget)) missed += 'T';
+  if (figure_of(way, "longest_ratio").most > longest_launch_targets.at(budget)) missed += 'L';
+  if (figure_of(way, "host_cpu").median > host_cpu_targets.at(budget)) missed += 'C';
+  // The first baseline knows the whole job beforehand, and does not adapt.
+  if (budgets_ms.at(budget) >= 16 &&
+      std::any_of(baseline_names.begin() + 1, baseline_names.end(), is_better)) {
+    missed += 'B';
+  }
+  return missed;
 }
 
 std::optional<table_reporter::row> table_reporter::row_for(const workload_entry& entry,
@@ -77,29 +100,29 @@ std::optional<table_reporter::row> table_reporter::row_for(const workload_entry&
   const auto name_of = [&](const std::string& method) {
     return benchmark_name(entry.name, budgets_ms.at(budget), method);
   };
-  std::string best;
+  std::string best_way;
   double best_time = 0;
   for (const std::string& way : entry.ways) {
     const std::optional<figure> time = find(name_of(way), "time_ratio");
-    if (time && (best.empty() || time->median < best_time)) {
-      best = name_of(way);
+    if (time && (best_way.empty() || time->median < best_time)) {
+      best_way = way;
       best_time = time->median;
     }
   }
-  if (best.empty()) return std::nullopt;
+  if (best_way.empty()) return std::nullopt;
 
+  const std::string best = name_of(best_way);
   const std::string single = single_launch_name(entry.name);
-  row cells{entry.name, std::to_string(budgets_ms.at(budget)), text(single, "ms", 1), ""};
-  if (entry.aims) {
-    const double aim = entry.aims->at(budget);
-    cells.back() = fixed(aim, 3) + (best_time > aim ? " missed" : "");
-  }
+  row cells{entry.name, std::to_string(budgets_ms.at(budget)), text(single, "ms", 1),
+            entry.aims ? fixed(entry.aims->at(budget), 3) : "",
+            missed_targets(entry, budget, best_way)};
   std::vector<std::string> methods = entry.ways;
   methods.resize(2);
   methods.insert(methods.end(), baseline_names.begin(), baseline_names.end());
   double spread = 0;
   for (const std::string& method : methods) {
-    cells.push_back(time_and_longest(name_of(method)));
+    const std::string cell = time_and_longest(name_of(method));
+    cells.push_back(method == best_way ? "**" + cell + "**" : cell);
     spread = std::max(spread, find(name_of(method), "time_ratio").value_or(figure{}).spread);
   }
   if (device_->is_simulated()) return cells;
@@ -113,9 +136,9 @@ std::optional<table_reporter::row> table_reporter::row_for(const workload_entry&
 }
 
 void table_reporter::Finalize() {
-  std::vector<row> rows{{"Workload", "Budget, ms", "One launch, ms", "Target", "slice, by block",
-                         "compact, per warp", "Best fixed", "Tune once", "10% steps",
-                         "Running mean"}};
+  std::vector<row> rows{{"Workload", "Budget, ms", "One launch, ms", "Target", "Missed",
+                         "slice, by block", "compact, per warp", "Best fixed", "Tune once",
+                         "10% steps", "Running mean"}};
   if (!device_->is_simulated()) {
     rows[0].insert(rows[0].end(),
                    {"Spread", "CPU, %", "Wait, ms", "Cancel, ms", "Registers", "MiB"});

@@ -27,6 +27,7 @@ class table_reporter final : public benchmark::BenchmarkReporter {
 
   struct figure {
     double median;
+    double most;
     double spread;  ///< The largest less the smallest.
   };
 
@@ -34,6 +35,8 @@ class table_reporter final : public benchmark::BenchmarkReporter {
   [[nodiscard]] std::string text(const std::string& name, const char* counter, int decimals,
                                  double scale = 1) const;
   [[nodiscard]] std::string time_and_longest(const std::string& name) const;
+  [[nodiscard]] std::string missed_targets(const workload_entry& entry, std::size_t budget,
+                                           const std::string& way) const;
   [[nodiscard]] std::optional<row> row_for(const workload_entry& entry, std::size_t budget) const;
 
   machine* device_;

@@ -6,6 +6,7 @@
 #include <chunked/options.hpp>
 #include <chunked/report.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -21,13 +22,33 @@ using chunked::duration;
 
 inline constexpr std::array<int, 3> budgets_ms{100, 16, 2};
 
-/// The most time over one launch's that chunked aims for, at each of budgets_ms.
+/// The most that chunked aims for, at each of budgets_ms.
 using targets = std::array<double, budgets_ms.size()>;
 
+inline constexpr targets longest_launch_targets{1.00, 1.00, 1.05};
+inline constexpr targets host_cpu_targets{0.01, 0.03, 0.10};
+
+// Of the time over one launch's.
 inline constexpr targets long_block_targets{1.005, 1.01, 1.04};
 inline constexpr targets short_block_targets{1.02, 1.02, 1.05};
 inline constexpr targets loop_targets{1.02, 1.03, 1.10};
 inline constexpr targets hard_loop_targets{1.05, 1.06, 1.15};
+
+/// A way to split a job by hand: by waves of blocks, by iterations, or by panels of columns.
+struct split {
+  std::uint64_t steps;
+  /// Queues one launch of the steps [begin, end).
+  std::function<void(std::uint64_t begin, std::uint64_t end)> queue;
+};
+
+/// By whole waves. `launch(first, count)` queues some blocks.
+inline split split_by_waves(unsigned blocks, unsigned wave,
+                            const std::function<void(unsigned, unsigned)>& launch) {
+  return {(blocks - 1) / wave + 1, [=](std::uint64_t begin, std::uint64_t end) {
+            const auto first = static_cast<unsigned>(begin) * wave;
+            launch(first, std::min(static_cast<unsigned>(end) * wave, blocks) - first);
+          }};
+}
 
 /// One job, in each of the forms in which it is run.
 class workload {
@@ -44,9 +65,8 @@ class workload {
   virtual chunked::report run_sliced(std::size_t way, const chunked::options& options) = 0;
   [[nodiscard]] virtual int added_registers(std::size_t /*way*/) const { return 0; }
 
-  /// The units in which it is split by hand: waves of blocks, iterations, or panels of columns.
-  [[nodiscard]] virtual std::uint64_t steps() const = 0;
-  virtual void queue_steps(std::uint64_t begin, std::uint64_t end) = 0;
+  /// The first has the shortest steps.
+  [[nodiscard]] virtual std::vector<split> splits() = 0;
 
   virtual void clear_result() = 0;
   /// Takes the present result as the right one.
