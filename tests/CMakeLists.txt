@@ -3,6 +3,10 @@ include(docs/extract_edits.cmake)
 
 set(CHUNKED_TEST_ARCHITECTURES "" CACHE STRING "CUDA architectures for the test programs alone")
 
+# Outside the simulator, the tests' host code takes far longer to optimise than to run. nvcc takes
+# only one level, which does not affect device code.
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
 add_subdirectory(programs)
 
 add_library(test_support INTERFACE)
@@ -28,10 +32,8 @@ function(chunked_add_tests group)
   if(CHUNKED_TEST_ARCHITECTURES)
     set_target_properties(${group}_tests PROPERTIES CUDA_ARCHITECTURES "${CHUNKED_TEST_ARCHITECTURES}")
   endif()
-  # Outside the simulator, the tests' host code takes far longer to optimise than to run.
   if(NOT group STREQUAL "simulator")
-    target_compile_options(${group}_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>
-                           $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-O1>)
+    target_compile_options(${group}_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   endif()
   catch_discover_tests(${group}_tests TEST_PREFIX "${group}/"
                        PROPERTIES LABELS ${group} ${skip_rule} TIMEOUT 300 ${arg_PROPERTIES})
@@ -123,6 +125,7 @@ chunked_add_tests(gpu
     executors/loops_gpu_test.cu
     loops/rules_gpu_test.cu
     protein_search/gpu_search_test.cpp
+    support/allocations.cpp
   PROPERTIES RESOURCE_LOCK gpu)
 chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/loops.md"
                       "${CMAKE_CURRENT_BINARY_DIR}/generated/guide_kernels.cuh")

@@ -1,26 +1,6 @@
-// Replaces operator new for the whole test program.
-
+#include <support/allocations.hpp>
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
-
-#include <cstdlib>
-#include <new>
-
-namespace {
-
-thread_local unsigned allocations = 0;
-
-}  // namespace
-
-void* operator new(std::size_t bytes) {
-  ++allocations;
-  void* const memory = std::malloc(bytes != 0 ? bytes : 1);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace test {
 namespace {
@@ -58,14 +38,14 @@ TEST_CASE("a job allocates nothing after the first") {
   };
   run();
   const std::size_t free_before = free_device_bytes();
-  const unsigned before_options = allocations;
+  const unsigned before_options = count_allocations();
   const chunked::options options;
-  const unsigned before = allocations;
+  const unsigned before = count_allocations();
   for (int job = 0; job < 50; ++job) {
     run();
     run(options);
   }
-  const unsigned after = allocations;
+  const unsigned after = count_allocations();
   // New options have a new control, which shows that allocations are counted.
   CHECK(before > before_options);
   CHECK(after == before);
