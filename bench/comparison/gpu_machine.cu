@@ -83,14 +83,14 @@ class gpu_machine final : public machine {
 
  private:
   /// One block of 256 threads.
-  duration time_bystander() const {
+  duration time_bystander() {
     const duration start = now();
     bystander_kernel<<<1, 256, 0, urgent_.get()>>>();
     check(cudaStreamSynchronize(urgent_.get()), "the small kernel");
     return now() - start;
   }
 
-  [[nodiscard]] std::optional<duration> longest_wait(const std::future<void>& ended) const {
+  [[nodiscard]] std::optional<duration> longest_wait(const std::future<void>& ended) {
     std::optional<duration> longest;
     while (ended.wait_for(std::chrono::milliseconds(7)) == std::future_status::timeout) {
       longest = std::max(longest.value_or(duration{}), time_bystander());

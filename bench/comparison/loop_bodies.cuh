@@ -62,8 +62,9 @@ struct escape_time : loop_defaults {
   float2 c{};
 
   [[nodiscard]] __device__ state start(unsigned block) {
+    const unsigned row = thread_in(block) / side;
     c = {static_cast<float>(thread_in(block) % side) * (2.5F / side) - 2,
-         static_cast<float>(thread_in(block) / side) * (2.5F / side) - 1.25F};
+         static_cast<float>(row) * (2.5F / side) - 1.25F};
     return {};
   }
 

@@ -15,6 +15,7 @@ using state_t = typename Loop::state;
 
 template <class Loop>
 inline constexpr bool breaks_v =
+    // NOLINTNEXTLINE(readability-static-accessed-through-instance): only some steps are static
     std::is_same_v<decltype(std::declval<Loop>().step(0, std::declval<state_t<Loop>&>())), bool>;
 
 template <class Loop>
@@ -149,7 +150,7 @@ __global__ void count_kernel(Loop loop, int* most) {
 
 template <class Loop>
 inline constexpr unsigned state_words =
-    std::is_empty_v<state_t<Loop>> ? 0 : sizeof(state_t<Loop>) / sizeof(float);
+    std::is_empty_v<state_t<Loop>> ? 0 : sizeof(state_t<Loop>) / 4;
 
 /// Copies a thread's state from or to `saved`, where the threads' words lie side by side.
 template <bool Saves, class Loop>

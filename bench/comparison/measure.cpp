@@ -150,14 +150,15 @@ class trial_bench {
 
   /// The fastest that keeps the budget, or else the first.
   swept_split find_best_split(duration budget) {
-    std::optional<swept_split> best;
-    for (const split& way : work_->splits()) {
-      if (best && whole_ / way.steps > budget) continue;
-      const swept_split next = sweep(way, budget);
-      if (best && next.trial.longest > budget) continue;
-      if (!best || best->trial.longest > budget || next.trial.time < best->trial.time) best = next;
+    const std::vector<split> ways = work_->splits();
+    swept_split best = sweep(ways.front(), budget);
+    for (std::size_t i = 1; i < ways.size(); ++i) {
+      if (whole_ / ways[i].steps > budget) continue;
+      const swept_split next = sweep(ways[i], budget);
+      if (next.trial.longest > budget) continue;
+      if (best.trial.longest > budget || next.trial.time < best.trial.time) best = next;
     }
-    return best.value();
+    return best;
   }
 
   /// Tuning and sweeping happen here, and so cost the baselines nothing.
@@ -234,10 +235,10 @@ class trial_bench {
 void register_comparisons(machine& device) {
   const auto current = std::make_shared<std::optional<trial_bench>>();
   for (const workload_entry& entry : device.workloads()) {
-    const auto add = [&](const std::string& name, auto measure) {
+    const auto add = [&](const std::string& name, const auto& measure) {
       const auto run = [=, &device](benchmark::State& state) {
         if (!*current || (*current)->name() != entry.name) {
-          current->reset();
+          *current = std::nullopt;
           device.reset();
           current->emplace(device, entry);
         }

@@ -39,11 +39,11 @@ void table_reporter::ReportRuns(const std::vector<Run>& runs) {
     if (run.run_type != Run::RT_Iteration) continue;
     const std::string& name = run.run_name.function_name;
     if (const std::string work = name.substr(0, name.find('/')); work != running_) {
-      GetErrorStream() << "Measuring " << (running_ = work) << std::endl;
+      GetErrorStream() << "Measuring " << (running_ = work) << '\n';
     }
     if (const auto wrong = run.counters.find("wrong_result");
         wrong != run.counters.end() && wrong->second != 0) {
-      GetErrorStream() << name << " did not give the result of one launch." << std::endl;
+      GetErrorStream() << name << " did not give the result of one launch.\n";
       has_failed_ = true;
     }
     samples_[name]["ms"].push_back(run.real_accumulated_time * 1e3);

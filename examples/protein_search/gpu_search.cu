@@ -5,16 +5,15 @@
 #include <chrono>
 
 namespace protein {
+namespace {
 
-static __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
+using example::check;
+
+__global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
     search_kernel(search_task task, chunked::slice slice = {}) {
   slice.enter();
   search_block(task, blockIdx.x, slice);
 }
-
-namespace {
-
-using example::check;
 
 /// The launch that a watchdog kills.
 chunked::report launch_once(unsigned blocks, const search_task& task) {
