@@ -15,29 +15,24 @@ target_link_libraries(bench_support PUBLIC protein_search benchmark::benchmark
 
 add_executable(comparison
   comparison/baselines.cpp
-  comparison/blocks.cu
-  comparison/gpu_machine.cu
   comparison/loops.cu
   comparison/main.cpp
   comparison/measure.cpp
-  comparison/protein_search.cu
   comparison/simulated.cpp
-  comparison/table.cpp
-  comparison/tiny_job.cu)
+  comparison/table.cpp)
+set(small_sources
+  comparison/blocks.cu comparison/gpu_machine.cu comparison/protein_search.cu comparison/tiny_job.cu)
 # For the simulated device.
 target_include_directories(comparison PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(comparison PRIVATE bench_support)
 if(TARGET CUDA::cublas)
-  target_sources(comparison PRIVATE comparison/matrix_product.cu)
+  list(APPEND small_sources comparison/matrix_product.cu)
   target_compile_definitions(comparison PRIVATE CHUNKED_HAS_CUBLAS)
   target_link_libraries(comparison PRIVATE CUDA::cublas)
 endif()
+chunked_join_sources(comparison ${small_sources})
 
-add_executable(feature_benchmarks
-  features/checkpoint.cu
-  features/control.cu
-  features/items.cu
-  features/main.cpp
-  features/protein_search.cpp
-  features/ranges.cu)
+add_executable(feature_benchmarks features/main.cpp features/protein_search.cpp)
+chunked_join_sources(feature_benchmarks
+  features/checkpoint.cu features/control.cu features/items.cu features/ranges.cu)
 target_link_libraries(feature_benchmarks PRIVATE bench_support)

@@ -36,3 +36,13 @@ if(NOT MSVC)
     add_compile_options("$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-Werror>")
   endif()
 endif()
+
+# Compiles some CUDA sources of a target as one, so their file-local names must differ. For a small
+# source, nvcc spends most of its time on the headers. UNITY_BUILD covers CUDA only from CMake 3.31.
+function(chunked_join_sources target)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n"
+       OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  file(CONFIGURE OUTPUT ${target}_joined.cu CONTENT "${text}" @ONLY)
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${target}_joined.cu")
+endfunction()

@@ -25,18 +25,18 @@ struct plain_loop {
 };
 
 __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
-    plain_kernel(search_task task, unsigned first) {
+    plain_search(search_task task, unsigned first) {
   protein::search_block(task, first + blockIdx.x, plain_loop{});
 }
 
 __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
-    sliced_kernel(search_task task, chunked::slice slice = {}) {
+    sliced_search(search_task task, chunked::slice slice = {}) {
   slice.enter();
   protein::search_block(task, blockIdx.x, slice);
 }
 
 __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
-    compact_kernel(search_task task, chunked::compact_slice slice = {}) {
+    compact_search(search_task task, chunked::compact_slice slice = {}) {
   slice.enter();
   protein::search_block(task, slice.block_index().x, slice);
 }
@@ -52,23 +52,23 @@ class search_workload final : public exact_workload<int> {
 
   chunked::report run_sliced(std::size_t way, const chunked::options& options) override {
     const chunked::launch_shape shape{search_.blocks(), threads_per_block};
-    return way == 0 ? chunked_launch(shape, options, sliced_kernel, search_.task())
-                    : chunked_launch(shape, options, compact_kernel, search_.task());
+    return way == 0 ? chunked_launch(shape, options, sliced_search, search_.task())
+                    : chunked_launch(shape, options, compact_search, search_.task());
   }
 
   [[nodiscard]] int added_registers(std::size_t way) const override {
-    return (way == 0 ? registers_of(sliced_kernel) : registers_of(compact_kernel)) -
-           registers_of(plain_kernel);
+    return (way == 0 ? registers_of(sliced_search) : registers_of(compact_search)) -
+           registers_of(plain_search);
   }
 
   [[nodiscard]] std::vector<split> splits() override {
-    return {split_by_waves(search_.blocks(), wave_of(plain_kernel, threads_per_block),
+    return {split_by_waves(search_.blocks(), wave_of(plain_search, threads_per_block),
                            [this](unsigned first, unsigned count) { queue_blocks(first, count); })};
   }
 
  private:
   void queue_blocks(unsigned first, unsigned count) {
-    plain_kernel<<<count, threads_per_block>>>(search_.task(), first);
+    plain_search<<<count, threads_per_block>>>(search_.task(), first);
   }
 
   [[nodiscard]] const example::device_array<int>& result() const override {

@@ -13,9 +13,9 @@
 namespace bench {
 namespace {
 
-__global__ void plain_kernel(unsigned* out) { out[threadIdx.x] = threadIdx.x; }
+__global__ void plain_store(unsigned* out) { out[threadIdx.x] = threadIdx.x; }
 
-__global__ void sliced_kernel(unsigned* out, chunked::slice slice = {}) {
+__global__ void sliced_store(unsigned* out, chunked::slice slice = {}) {
   slice.enter();
   out[threadIdx.x] = threadIdx.x;
 }
@@ -33,15 +33,15 @@ double median_microseconds(const Call& call) {
 }
 
 void tiny_job(benchmark::State& state) {
-  constexpr unsigned threads = 32;
-  const example::device_array<unsigned> out(threads);
+  constexpr unsigned warp = 32;
+  const example::device_array<unsigned> out(warp);
   for ([[maybe_unused]] auto iteration : state) {
     const double plain = median_microseconds([&] {
-      plain_kernel<<<1, threads>>>(out.data());
+      plain_store<<<1, warp>>>(out.data());
       cudaStreamSynchronize(nullptr);
     });
     const double sliced =
-        median_microseconds([&] { chunked_launch({1, threads}, sliced_kernel, out.data()); });
+        median_microseconds([&] { chunked_launch({1, warp}, sliced_store, out.data()); });
     state.counters["plain_us"] = plain;
     state.counters["extra_us"] = sliced - plain;
   }

@@ -13,7 +13,7 @@
 namespace bench {
 namespace {
 
-constexpr std::uint64_t count = std::uint64_t{1} << 33;
+constexpr std::uint64_t indices = std::uint64_t{1} << 33;
 
 /// Sums the indices whose hash, SplitMix64's, ends in 24 zero bits.
 struct hash_item {
@@ -45,7 +45,7 @@ launch_times best_hand_written(unsigned long long* sum) {
   for (const unsigned waves : {1U, 4U, 32U, 256U}) {
     example::check(cudaMemset(sum, 0, sizeof *sum), "clearing");
     const launch_times times = time_launches([&] {
-      grid_stride<<<wave * waves, 256>>>(count, hash_item{sum});
+      grid_stride<<<wave * waves, 256>>>(indices, hash_item{sum});
       example::check(cudaStreamSynchronize(nullptr), "the single launch");
     });
     if (times.span < best.span) best = times;
@@ -60,12 +60,12 @@ void for_each_hash(benchmark::State& state) {
     const launch_times single = best_hand_written(sums.data());
     chunked::report report;
     const launch_times sliced = time_launches(
-        [&] { report = chunked::for_each(count, options, hash_item{sums.data() + 1}); });
+        [&] { report = chunked::for_each(indices, options, hash_item{sums.data() + 1}); });
     report_comparison(state, single, sliced, report);
     const std::vector<unsigned long long> found = sums.to_vector();
     // CUPTI slows the host's calls, so the whole call is timed without it.
     const auto called = std::chrono::steady_clock::now();
-    chunked::for_each(count, options, hash_item{sums.data() + 1});
+    chunked::for_each(indices, options, hash_item{sums.data() + 1});
     const chunked::duration call = std::chrono::steady_clock::now() - called;
     state.counters["call_ratio"] = call / single.span;
     if (found[0] != found[1]) state.SkipWithError("the sums differ");
