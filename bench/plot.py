@@ -74,7 +74,7 @@ def plot_overhead(device, runs):
                   linestyle=("-", "--")[number // 10 % 2], markersize=4)
     axes.set_xscale("log")
     axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-    percentages = (0, 1, 2, 5, 10, 20, 50, 100)
+    percentages = (-2, -1, 0, 1, 2, 5, 10, 20, 50, 100)
     axes.set(xlabel="Budget, ms", ylabel="Time beyond one launch's, %", xticks=BUDGETS_MS,
              xticklabels=BUDGETS_MS, yticks=percentages, yticklabels=percentages)
     axes.minorticks_off()
