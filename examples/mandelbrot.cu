@@ -7,6 +7,7 @@
 
 #include <png.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <stdexcept>

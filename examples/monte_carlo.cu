@@ -8,6 +8,7 @@
 
 #include <curand_kernel.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <numeric>

@@ -25,10 +25,10 @@ constexpr int device = 0;
 /// Handles events until a search on a worker thread has ended.
 collatz_result search(example::event_queue& events, cudaStream_t stream, std::uint64_t limit,
                       chunked::options options) {
-  // Callbacks come on the worker, and only the loop's thread may touch the window.
-  const chunked::progress_bar window("searching");
+  // Callbacks come on the worker, and only the loop's thread may touch the display.
+  const chunked::progress_bar display("searching");
   options.on_progress = [&](const chunked::progress& update) {
-    events.post([&, update] { window(update); });
+    events.post([&, update] { display(update); });
   };
 
   std::optional<collatz_result> ended;
@@ -40,7 +40,7 @@ collatz_result search(example::event_queue& events, cudaStream_t stream, std::ui
   while (!ended) events.handle_next();
   worker.wait();
   // A cancel between two slices brings no update.
-  window(options.control.progress());
+  display(options.control.progress());
 
   if (ended->status == collatz_result::failed) throw std::runtime_error(ended->error);
   std::cout << (ended->status == collatz_result::cancelled ? "cancelled" : "finished") << ": "

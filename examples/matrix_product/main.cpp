@@ -1,7 +1,6 @@
 // Multiplies two large matrices with cuBLAS, a panel of columns at a time: matrix_product [ORDER]
 // Nothing here needs a CUDA compiler.
 
-#include <device_array.hpp>
 #include <example_main.hpp>
 #include <matrix_product/product.hpp>
 
@@ -9,7 +8,6 @@
 
 #include <cstdint>
 #include <cstdio>
-#include <string>
 
 namespace {
 

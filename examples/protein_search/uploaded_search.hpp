@@ -4,10 +4,10 @@
 #include <protein_search/search_task.hpp>
 #include <protein_search/sequence.hpp>
 
-#include <chunked/checkpoint.hpp>
+#include <chunked/chunked.hpp>
 
+#include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace protein {
 
