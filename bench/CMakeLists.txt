@@ -18,7 +18,7 @@ add_executable(comparison
   comparison/loops.cu
   comparison/main.cpp
   comparison/measure.cpp
-  comparison/simulated.cpp
+  comparison/simulated_machine.cpp
   comparison/table.cpp)
 set(small_sources
   comparison/blocks.cu comparison/gpu_machine.cu comparison/protein_search.cu comparison/tiny_job.cu)

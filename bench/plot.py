@@ -67,7 +67,8 @@ def plot_overhead(device, runs):
     figure, axes = plt.subplots(figsize=(8, 5.2), layout="constrained")
     workloads = dict.fromkeys(work for work, budget, _ in runs if budget == min(BUDGETS_MS))
     for number, work in enumerate(workloads):
-        best = [min(time_ratio(runs[work, budget, way]) for way in WAYS if (work, budget, way) in runs)
+        best = [min(time_ratio(runs[work, budget, way]) for way in WAYS
+                    if (work, budget, way) in runs)
                 for budget in BUDGETS_MS]
         axes.plot(BUDGETS_MS, [100 * (ratio - 1) for ratio in best], label=work,
                   color=f"C{number % 10}", marker="os"[number // 10 % 2],

@@ -6,8 +6,6 @@
 
 #include <chunked/chunked.cuh>
 
-#include <utility>
-
 namespace bench {
 namespace {
 

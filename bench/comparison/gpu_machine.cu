@@ -82,7 +82,7 @@ class gpu_machine final : public machine {
   }
 
  private:
-  /// One block of 256 threads.
+  /// How long other work on the GPU has to wait. time_launches() knows this kernel by its name.
   duration time_bystander() {
     const duration start = now();
     bystander_kernel<<<1, 256, 0, urgent_.get()>>>();

@@ -10,7 +10,6 @@
 #include <map>
 #include <numeric>
 #include <thread>
-#include <utility>
 
 namespace bench {
 namespace {
@@ -71,7 +70,7 @@ class trial_bench {
     }
   }
 
-  /// `key` tells the benchmark from the others.
+  /// `key` tells the benchmark from the others, and `rule` is a place in baseline_names.
   void measure_baseline(benchmark::State& state, const std::string& key, std::size_t rule,
                         duration budget) {
     turn_to(budget);

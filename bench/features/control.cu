@@ -3,8 +3,6 @@
 
 #include "whole_jobs.hpp"
 
-#include <device_array.hpp>
-
 #include <chunked/chunked.cuh>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <random>
+#include <string>
 #include <thread>
 #include <vector>
 

@@ -19,7 +19,7 @@ inline void report_comparison(benchmark::State& state, const launch_times& singl
   state.counters["reported_ms"] = report.longest_slice.count() * 1e3;
 }
 
-/// Each run is a whole job, timed by CUPTI.
+/// Each run is one whole job, whose time the benchmark sets itself.
 inline void as_whole_jobs(benchmark::internal::Benchmark* registered) {
   registered->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
 }

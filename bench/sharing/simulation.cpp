@@ -48,7 +48,7 @@ void as_simulation(benchmark::internal::Benchmark* registered) {
   registered->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
-/// In the last two shapes, the cost of a block rises or falls nineteenfold along the job.
+/// With a slope of 0.9 or -0.9, the cost of a block rises or falls nineteenfold along the job.
 void speeds_1_3_10(benchmark::State& state, double slope) {
   test::simulated_share share =
       share_of({1, 3, 10}, std::chrono::milliseconds(state.range(0)), 20'000);
