@@ -3,8 +3,8 @@
 // Checkpoints of kernels, on the GPU and in the block simulator. shape_check.cuh also restarts
 // every shape of loop.
 
+#include <checkpoint/device_jobs.cuh>
 #include <checkpoint/fixtures.hpp>
-#include <support/kernels.cuh>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
 #include <support/scratch_folder.hpp>
@@ -49,81 +49,29 @@ std::vector<unsigned> run_with_restarts(const backend& first, std::size_t size, 
 TEST_CASE("each block runs once however often its job restarts") {
   const backend gpu;
   const unsigned blocks = gpu.wave() * 150 + 1;
-  const bool compact = GENERATE(false, true);
-  const auto job = [&](const backend& on, const chunked::options& options, unsigned* visits) {
-    const block_cost cost{30'000};
-    return compact
-               ? on.launch({blocks, 2}, options, count_visits<chunked::compact_slice>, visits, cost)
-               : on.launch({blocks, 2}, options, count_visits<chunked::slice>, visits, cost);
-  };
+  const auto job = visits_job(blocks, GENERATE(false, true));
   CHECK(all_equal(run_with_restarts(gpu, blocks, job), 2U));
-}
-
-/// Each thread adds 1 + 2 + ... + `length` to its block's counter twice: as it goes, and at the
-/// end.
-template <class Slice>
-__global__ void sum_twice(unsigned* sums, unsigned length, Slice slice = {}) {
-  slice.enter();
-  unsigned* const own = &sums[block_number(slice)];
-  unsigned sum = 0;
-  slice.loop(
-      1U, length + 1,
-      [=](unsigned i, unsigned& kept) {
-        spend(15'000);
-        kept += i;
-        atomicAdd(own, i);
-      },
-      sum);
-  atomicAdd(own, sum);
 }
 
 TEST_CASE("each iteration runs once however often a job of several waves restarts") {
   const backend gpu;
   const unsigned blocks = gpu.wave() * 5 + 1;
-  const bool compact = GENERATE(false, true);
-  const auto job = [&](const backend& on, const chunked::options& options, unsigned* sums) {
-    return compact ? on.launch({blocks, 3}, options, sum_twice<chunked::compact_slice>, sums, 40U)
-                   : on.launch({blocks, 3}, options, sum_twice<chunked::slice>, sums, 40U);
-  };
+  const auto job = sums_job(blocks, GENERATE(false, true), 40);
   CHECK(all_equal(run_with_restarts(gpu, blocks, job), 3U * 40 * 41));
-}
-
-/// The fixture holds this name.
-struct add_index {
-  unsigned* values;
-
-  __device__ void operator()(std::uint64_t index) const {
-    spend(60'000);
-    values[index] += static_cast<unsigned>(index) + 1;
-  }
-};
-
-inline bool counts_from_one(const std::vector<unsigned>& values) {
-  unsigned expected = 0;
-  return std::all_of(values.begin(), values.end(), [&](unsigned v) { return v == ++expected; });
 }
 
 TEST_CASE("for_each visits each index once however often its job restarts") {
   const backend gpu;
-  const std::size_t count = 70UL * gpu.multiprocessors() * (backend::is_simulated ? 33 : 2048) + 5;
+  const std::size_t count = 70 * round_of(gpu) + 5;
   CHECK(counts_from_one(
       run_with_restarts(gpu, count, [&](const backend& on, const auto& options, unsigned* values) {
         return on.for_each(count, options, add_index{values});
       })));
 }
 
-struct find_index {
-  std::uint64_t wanted;
-
-  __device__ void operator()(std::uint64_t index, chunked::loop_break stop) const {
-    spend(20'000);
-    if (index == wanted) return stop();
-  }
-};
-
 TEST_CASE("a search that is restored on a smaller device still reaches every early index") {
   const backend gpu;
-  const std::uint64_t round = gpu.multiprocessors() * (backend::is_simulated ? 33UL : 2048UL);
+  const std::uint64_t round = round_of(gpu);
   const find_index search{60 * round - GENERATE_COPY(1UL, round / 2, round)};
   const scratch_folder folder;
   const auto run = [&](const backend& on, chunked::options options, std::uint64_t slices) {
@@ -196,23 +144,6 @@ TEST_CASE("a file whose loops kept other variables is refused and no memory chan
   }
   CHECK(run(edit::none, second, 1000).restored);
   CHECK(second.to_vector()[1] == 4 * 2 * 50);
-}
-
-/// The fixture holds this name. Its state has cells of each kind, and threads that have returned.
-template <class Slice>
-__global__ void fixture_kernel(unsigned* out, int length, float scale, Slice slice = {}) {
-  slice.enter();
-  if (threadIdx.x % 5 == 0) return;
-  std::uint8_t count = 0;
-  double sum = 0;
-  slice.loop(
-      length, 0, -1,
-      [=](int i, std::uint8_t& kept_count, double& kept_sum) {
-        ++kept_count;
-        kept_sum += static_cast<float>(i) * scale;
-      },
-      count, sum);
-  atomicAdd(&out[block_number(slice)], static_cast<unsigned>(sum) + count);
 }
 
 TEST_CASE("a version 1 file of a kernel in mid-loop opens", "[fixture]") {

@@ -24,12 +24,7 @@ TEMPLATE_TEST_CASE("random jobs on random devices run each block once", "", slic
   observer seen;
   gpu.launch({grid, block}, seen.options(budget), count_visits<TestType>, visits.data(), cost);
   CHECK(all_equal(visits.to_vector(), block.x * block.y));
-  double fraction = 0;
-  for (const chunked::progress& update : seen.updates) {
-    REQUIRE(update.fraction > fraction);
-    fraction = update.fraction;
-  }
-  CHECK(fraction == 1);
+  check_rises_to_one(seen.updates);
 }
 
 TEMPLATE_TEST_CASE("interrupts at random moments lose no block", "", slice, compact_slice) {

@@ -1,16 +1,10 @@
 #include <support/allocations.hpp>
+#include <support/free_device_bytes.hpp>
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
 
 namespace test {
 namespace {
-
-std::size_t free_device_bytes() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
-  return free;
-}
 
 __global__ void count_in_bins(unsigned* out, chunked::slice slice = {}) {
   slice.enter();

@@ -1,5 +1,6 @@
 // What only a real launch shows about loops: registers, occupancy and device memory.
 
+#include <support/free_device_bytes.hpp>
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
@@ -66,13 +67,6 @@ __global__ void aligned_tile(unsigned* out, chunked::slice slice = {}) {
   out[blockIdx.x * blockDim.x + threadIdx.x] = aligned[threadIdx.x] - threadIdx.x;
 }
 
-std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
-  return free;
-}
-
 TEST_CASE("a kernel with too many registers is refused and the remedy works") {
   require_gpu();
   buffer<float> once(1024);
@@ -112,10 +106,10 @@ TEST_CASE("saved state is the same size for a grid ten times larger", "[many_blo
   CHECK(pool_bytes(blocks * 10) == pool_bytes(blocks));
 
   chunked_launch({blocks, 256}, quiet(1ms), spin, counts.data());
-  const std::size_t before = free_memory();
+  const std::size_t before = free_device_bytes();
   chunked_launch({blocks * 10, 256}, quiet(1ms), spin, counts.data() + blocks);
   // Other processes may allocate meanwhile, but hardly as much as one more pool.
-  CHECK(free_memory() + pool_bytes(blocks) / 2 > before);
+  CHECK(free_device_bytes() + pool_bytes(blocks) / 2 > before);
   CHECK(all_equal(counts.to_vector(), 20));
 }
 

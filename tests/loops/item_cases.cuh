@@ -41,11 +41,6 @@ struct change_self {
   __device__ void operator()(std::uint64_t&& index) { out[index++] = ++calls; }
 };
 
-/// About what the threads of for_each visit in one round.
-inline std::uint64_t round_of(const backend& gpu) {
-  return std::uint64_t{gpu.multiprocessors()} * (backend::is_simulated ? 33 : 2048);
-}
-
 TEST_CASE("for_each visits each index once however it is sliced") {
   const backend gpu;
   const std::uint64_t count = GENERATE_COPY(1UL, 31UL, 1000UL, 70 * round_of(gpu) + 5);

@@ -74,12 +74,7 @@ TEMPLATE_TEST_CASE("random loops on random devices run each iteration once", "",
   } else {
     run_and_check<TestType>(gpu, size, options, job);
   }
-  double fraction = 0;
-  for (const chunked::progress& update : seen.updates) {
-    REQUIRE(update.fraction > fraction);
-    fraction = update.fraction;
-  }
-  CHECK(fraction == 1);
+  check_rises_to_one(seen.updates);
 }
 
 TEMPLATE_TEST_CASE("an interrupt ends a loop within a strip at any budget", "", slice,

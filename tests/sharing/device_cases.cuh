@@ -2,7 +2,13 @@
 
 // Shared kernels, on the GPU and in the block simulator.
 
-#include <checkpoint/device_cases.cuh>
+#include <checkpoint/device_jobs.cuh>
+#include <checkpoint/fixtures.hpp>
+#include <support/matchers.hpp>
+#include <support/observer.hpp>
+#include <support/scratch_folder.hpp>
+
+#include <catch2/generators/catch_generators.hpp>
 
 #include <deque>
 #include <random>
@@ -79,24 +85,14 @@ TEST_CASE("each block of a shared kernel runs once", "[share]") {
   const backend gpu;
   // In the simulator that is several laps of the smaller rings.
   const unsigned blocks = gpu.wave() * 300 + 1;
-  const bool compact = GENERATE(false, true);
-  const auto job = [&](const backend& on, const chunked::options& options, unsigned* visits) {
-    const block_cost cost{30'000};
-    return compact
-               ? on.launch({blocks, 2}, options, count_visits<chunked::compact_slice>, visits, cost)
-               : on.launch({blocks, 2}, options, count_visits<chunked::slice>, visits, cost);
-  };
+  const auto job = visits_job(blocks, GENERATE(false, true));
   CHECK(all_equal(run_shared(gpu, blocks, job), 2U));
 }
 
 TEST_CASE("each iteration of a shared kernel runs once", "[share]") {
   const backend gpu;
   const unsigned blocks = GENERATE(false, true) ? gpu.wave() * 14 + 1 : 4;
-  const bool compact = GENERATE(false, true);
-  const auto job = [&](const backend& on, const chunked::options& options, unsigned* sums) {
-    return compact ? on.launch({blocks, 3}, options, sum_twice<chunked::compact_slice>, sums, 80U)
-                   : on.launch({blocks, 3}, options, sum_twice<chunked::slice>, sums, 80U);
-  };
+  const auto job = sums_job(blocks, GENERATE(false, true), 80);
   CHECK(all_equal(run_shared(gpu, blocks, job), 3U * 80 * 81));
 }
 
@@ -136,9 +132,7 @@ TEST_CASE("per_grid() and shapes that disagree cannot be shared", "[share]") {
   };
   refused("the grid is 4 x 2 x 1 for participant 0 and 8 x 1 x 1", {dim3(4, 2), 2}, {8, 2});
   refused("the block is 2 x 1 x 1", {8, 2}, {8, 3});
-  launch_size cooperative{1, 2};
-  cooperative.cooperative = true;
-  refused("cannot be shared", cooperative, cooperative);
+  refused("cannot be shared", cooperative(1, 2), cooperative(1, 2));
   refused("per_grid() needs a cooperative launch", {1, 2}, {1, 2});
 }
 

@@ -41,4 +41,9 @@ __global__ void count_visits(unsigned* visits, block_cost cost, Slice slice = {}
   atomicAdd(&visits[block], 1U);
 }
 
+/// About what the threads of for_each visit in one round.
+inline std::uint64_t round_of(const backend& gpu) {
+  return std::uint64_t{gpu.multiprocessors()} * (backend::is_simulated ? 33 : 2048);
+}
+
 }  // namespace test

@@ -30,6 +30,15 @@ void check_misuse(const std::string& text, const Action& action) {
   check_error(chunked::failure::misuse, text, action);
 }
 
+inline void check_rises_to_one(const std::vector<chunked::progress>& updates) {
+  double fraction = 0;
+  for (const chunked::progress& update : updates) {
+    REQUIRE(update.fraction > fraction);
+    fraction = update.fraction;
+  }
+  CHECK(fraction == 1);
+}
+
 template <class Values>
 bool all_equal(const Values& values, const typename Values::value_type& expected) {
   return std::all_of(values.begin(), values.end(), [&](auto value) { return value == expected; });
