@@ -1,6 +1,6 @@
 #include <checkpoint/gpu_kernels.hpp>
 #include <support/gpu_operations.cuh>
-#include <support/range_job.cuh>
+#include <support/range_counter.cuh>
 
 #include <device_array.hpp>
 

@@ -1,6 +1,6 @@
 #include <control/gpu_jobs.hpp>
 #include <support/gpu_operations.cuh>
-#include <support/range_job.cuh>
+#include <support/range_counter.cuh>
 
 #include <chunked/chunked.cuh>
 

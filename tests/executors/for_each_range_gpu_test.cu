@@ -1,7 +1,7 @@
 #include <support/gpu_backend.cuh>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
-#include <support/range_job.cuh>
+#include <support/range_counter.cuh>
 #include <support/stream.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
@@ -100,11 +100,8 @@ TEST_CASE_METHOD(range_fixture, "a failed launch in a range is an error, but an 
   const auto launch_badly = [&](std::uint64_t begin, std::uint64_t end) {
     count_range<<<1, 5000, 0, own.get()>>>(visits.data(), begin, end);
   };
-  const auto check_is_reported = [&] {
-    check_error(chunked::failure::cuda, "in the range function",
-                [&] { chunked::for_each_range(indices, launch_badly); });
-  };
-  check_is_reported();
+  check_error(chunked::failure::cuda, "in the range function",
+              [&] { chunked::for_each_range(indices, launch_badly); });
   CHECK(cudaGetLastError() == cudaSuccess);
 
   launch_badly(0, 1);

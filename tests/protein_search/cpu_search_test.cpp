@@ -1,4 +1,4 @@
-#include <support/parasail.hpp>
+#include <protein_search/parasail.hpp>
 
 #include <protein_search/search.hpp>
 

@@ -1,6 +1,6 @@
 #include <protein_search/interrupted_search.hpp>
+#include <protein_search/parasail.hpp>
 #include <support/observer.hpp>
-#include <support/parasail.hpp>
 #include <support/require_gpu.hpp>
 
 #include <protein_search/generated_data.hpp>
