@@ -153,7 +153,7 @@ TEST_CASE("a participant's file that works on what it does not cover counts as d
 
 }  // namespace
 
-/// The fixture holds this name.
+/// Fixture files hold this name, so it cannot change.
 struct fixture_items {  // NOLINT(misc-use-internal-linkage)
   unsigned* values;
 

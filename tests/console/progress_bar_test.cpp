@@ -33,7 +33,7 @@ std::ptrdiff_t count(const std::string& text, char wanted) {
   return std::count(text.begin(), text.end(), wanted);
 }
 
-TEST_CASE("a short job shows nothing") {
+TEST_CASE("a short job shows no progress bar") {
   const auto jobs = [options = with_bar("short")] {
     for (int job = 0; job < 10; ++job) run_for(400ms, options);
   };

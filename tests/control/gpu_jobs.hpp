@@ -1,7 +1,6 @@
 #pragma once
 
-// Jobs for the tests of a control on the GPU. They stand apart from the cases, on which nvcc 13.0
-// hangs in the diagnostic pragmas of Catch2.
+// Jobs for control/control_gpu_test.cpp.
 
 #include <chunked/chunked.hpp>
 

@@ -26,7 +26,7 @@ struct lambdas {
   }
 };
 
-TEST_CASE("for_each runs a lambda on the given stream") {
+TEST_CASE("for_each runs a lambda on the given stream, and a lambda may stop it") {
   require_gpu();
   const stream own;
   const buffer<std::uint64_t> out(100'000);

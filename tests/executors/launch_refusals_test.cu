@@ -1,4 +1,4 @@
-// What chunked_launch decides before it needs a device.
+// What the GPU's entry points decide before they need a device. CTest hides the GPUs from these.
 
 #include <support/kernels.cuh>
 #include <support/matchers.hpp>
@@ -106,7 +106,6 @@ TEST_CASE("a bad budget is refused even for an empty grid") {
   check_misuse("options.budget is -1 ms", [] { chunked_launch({0, 1}, {-1ms}, whole); });
 }
 
-// CTest hides the GPUs from this test.
 TEST_CASE("without a device a launch fails and does not fall back to the CPU") {
   if (has_gpu()) SKIP("a GPU is visible: set CUDA_VISIBLE_DEVICES=-1");
   check_error(chunked::failure::no_device, "No CUDA device", [] { chunked_launch({1, 1}, whole); });

@@ -8,7 +8,6 @@
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include <climits>
 #include <cstdint>
 #include <string>
 

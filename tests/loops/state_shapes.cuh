@@ -4,8 +4,6 @@
 
 #include <loops/shape_check.cuh>
 
-#include <catch2/generators/catch_generators.hpp>
-
 // NOLINTBEGIN(readability-identifier-naming)
 #ifndef __CUDACC__
 // For the host, cuRAND declares these itself, with other types.

@@ -5,7 +5,6 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <sstream>
-#include <utility>
 
 namespace protein {
 namespace {

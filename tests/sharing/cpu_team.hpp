@@ -56,7 +56,7 @@ struct cpu_team {
     }
   }
 
-  /// The fixture holds this name.
+  /// Fixture files hold this name, so it cannot change.
   struct visitor {
     member* own;
 
@@ -92,8 +92,8 @@ struct cpu_team {
 
   void check_ended(chunked::outcome outcome) const {
     for (const member& one : members) {
-      CHECK(one.error.empty());
       INFO(one.error);
+      CHECK(one.error.empty());
       CHECK(one.report.outcome == outcome);
     }
   }

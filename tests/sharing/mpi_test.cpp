@@ -1,4 +1,4 @@
-// Real ranks on this machine, on the CPU.
+// Real MPI ranks that share jobs on the CPU.
 
 #include <sharing/ranks.hpp>
 #include <support/child_process.hpp>
