@@ -1,0 +1,50 @@
+include("${CMAKE_CURRENT_LIST_DIR}/markdown.cmake")
+
+# chunked_extract_samples(<header> PAGES <page>... [WITHOUT <header that is missing>...])
+#
+# Writes each cpp block, and each side of each diff block, to a namespace of its own in the header.
+# So a sample holds declarations, not bare statements. One that includes a missing header is left
+# out. A block that could be C++ under another label or in another form becomes an #error.
+function(chunked_extract_samples header)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PAGES;WITHOUT")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_PAGES})
+  set(samples "")
+  foreach(page IN LISTS arg_PAGES)
+    chunked_split_page("${page}")
+    cmake_path(GET page STEM stem)
+    string(MAKE_C_IDENTIFIER "${stem}" stem)
+    if(prose MATCHES "\n[ >]*(```|~~~|<pre)|\n\n(    |\t)")
+      string(APPEND samples "#error \"${page}: fence each code block with ```, unindented\"\n")
+    endif()
+    foreach(n IN LISTS blocks)
+      set(line ${block_${n}_line})
+      if(block_${n}_language STREQUAL "cpp")
+        chunked_append_sample(${stem}_${n} "${block_${n}_code}")
+      elseif(block_${n}_language STREQUAL "diff")
+        chunked_split_diff("${block_${n}_code}")
+        chunked_append_sample(${stem}_${n}_before "${before}")
+        chunked_append_sample(${stem}_${n}_after "${after}")
+      elseif(NOT block_${n}_language MATCHES "^(sh|cmake|text)$")
+        string(APPEND samples
+               "#error \"${page}:${line}: label the block cpp, diff, sh, cmake or text\"\n")
+      endif()
+    endforeach()
+  endforeach()
+  file(CONFIGURE OUTPUT "${header}" CONTENT "@samples@" @ONLY)
+endfunction()
+
+# Uses the caller's `samples`, `page`, `line` and `arg_WITHOUT`. The compiler names the page's lines.
+function(chunked_append_sample name code)
+  set(include_line "\n *#include <[^>\n]*>")
+  string(REGEX MATCHALL "${include_line}" includes "${code}")
+  foreach(missing IN LISTS arg_WITHOUT)
+    if(includes MATCHES "<${missing}>")
+      message(STATUS "No <${missing}>, so the sample at ${page}:${line} is not compiled.")
+      return()
+    endif()
+  endforeach()
+  string(JOIN "" includes ${includes})
+  string(REGEX REPLACE "${include_line}" "\n" code "${code}")
+  set(samples "${samples}${includes}\n#line ${line} \"${page}\"\nnamespace ${name} {${code}\n}\n"
+      PARENT_SCOPE)
+endfunction()
