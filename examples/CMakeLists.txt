@@ -1,5 +1,6 @@
 add_library(protein_search STATIC
   protein_search/command_line.cpp
+  protein_search/cpu_align.cpp
   protein_search/cpu_search.cpp
   protein_search/fasta.cpp
   protein_search/generated_data.cpp
@@ -7,6 +8,10 @@ add_library(protein_search STATIC
   protein_search/hits.cpp
   protein_search/shared_search.cpp
   protein_search/uploaded_search.cpp)
+if(NOT MSVC)
+  # Without vector instructions it takes ten times as long.
+  set_source_files_properties(protein_search/cpu_align.cpp PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 target_include_directories(protein_search PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(protein_search PUBLIC chunked::chunked)
 
