@@ -2,6 +2,9 @@
 
 // The part of the library that needs no CUDA compiler.
 
+#include <chunked/detail/requirements.hpp>
+
+// The public names.
 #include <chunked/cancel_on_signals.hpp>
 #include <chunked/checkpoint.hpp>
 #include <chunked/control.hpp>
@@ -17,6 +20,7 @@
 #include <chunked/progress.hpp>
 #include <chunked/progress_bar.hpp>
 #include <chunked/report.hpp>
+#include <chunked/version.hpp>
 #include <chunked/warning.hpp>
 #include <chunked/watchdog.hpp>
 #include <chunked/work_share.hpp>

@@ -2,6 +2,7 @@
 
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/checked_size.hpp>
+#include <chunked/detail/default_stream.hpp>
 #include <chunked/error.hpp>
 
 #include <cuda_runtime_api.h>
@@ -23,9 +24,11 @@ struct item_set {
 /// The indices from 0 up to a count, which may be of any integer type, and the stream to work on.
 class items {
  public:
-  template <class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0>
+  template <class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0,
+            detail::default_stream Default = detail::default_stream_here>
   items(Count count, cudaStream_t stream = nullptr)
-      : contents_{detail::checked_size<std::uint64_t>(count, "the item count"), stream} {}
+      : contents_{detail::checked_size<std::uint64_t>(count, "the item count"),
+                  detail::named_stream(stream, Default)} {}
 
   /// The same items, for which for_each_range makes every range but the last a multiple of `step`.
   template <class Step, std::enable_if_t<detail::is_size_v<Step>, int> = 0>

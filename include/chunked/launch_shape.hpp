@@ -2,6 +2,7 @@
 
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/checked_size.hpp>
+#include <chunked/detail/default_stream.hpp>
 
 #include <cuda_runtime_api.h>
 
@@ -37,12 +38,13 @@ dim3 checked_extent(const Extent& extent, [[maybe_unused]] const char* what) {
 class launch_shape {
  public:
   template <class Grid = dim3, class Block = dim3, class Bytes = std::size_t,
-            std::enable_if_t<detail::is_size_v<Bytes>, int> = 0>
+            std::enable_if_t<detail::is_size_v<Bytes>, int> = 0,
+            detail::default_stream Default = detail::default_stream_here>
   launch_shape(Grid grid, Block block, Bytes shared_bytes = 0, cudaStream_t stream = nullptr)
       : contents_{detail::checked_extent(grid, "the grid size"),
                   detail::checked_extent(block, "the block size"),
                   detail::checked_size<std::size_t>(shared_bytes, "the shared memory size"),
-                  stream} {}
+                  detail::named_stream(stream, Default)} {}
 
   /// The same shape for a cooperative launch, whose blocks all run at once and may call
   /// grid.sync().

@@ -2,11 +2,10 @@
 
 // Optional: no other header includes this one, and a program that does must link MPI 3.0 or later.
 
+#include <chunked/chunked.hpp>
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/sharing/mpi_channel.hpp>
 #include <chunked/detail/sharing/mpi_window.hpp>
-#include <chunked/error.hpp>
-#include <chunked/work_share.hpp>
 
 #include <mpi.h>
 

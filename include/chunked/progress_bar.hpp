@@ -3,6 +3,7 @@
 #include <chunked/detail/console/progress_text.hpp>
 #include <chunked/detail/console/status_line.hpp>
 #include <chunked/detail/console/terminal.hpp>
+#include <chunked/detail/text.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/progress.hpp>
 

@@ -2,6 +2,7 @@
 #include <support/observer.hpp>
 #include <support/scoped_variable.hpp>
 
+#include <chunked/detail/run/environment.hpp>
 #include <chunked/detail/run/stress.hpp>
 
 #include <atomic>

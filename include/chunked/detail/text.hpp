@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdint>
@@ -28,6 +29,13 @@ inline std::string to_hex(std::uint64_t number) {
 
 inline std::string to_text(dim3 size) {
   return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
+}
+
+/// A line break or an escape sequence in a user's text would wreck the line that quotes it.
+inline std::string without_controls(std::string text) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
+  std::replace_if(text.begin(), text.end(), is_control, ' ');
+  return text;
 }
 
 }  // namespace chunked::detail

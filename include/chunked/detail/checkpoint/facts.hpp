@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/console/progress_text.hpp>
+#include <chunked/detail/text.hpp>
 
 #include <cstddef>
 #include <map>

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <chunked/detail/checkpoint/background_task.hpp>
 #include <chunked/detail/checkpoint/declared_buffers.hpp>
 
 #include <cstddef>
 #include <cstring>
-#include <future>
+#include <optional>
 
 namespace chunked::detail {
 
@@ -26,11 +27,10 @@ class job_memory {
   virtual void copy(void* to, const void* from, std::size_t bytes) {
     // One core copies about half of what the memory can, and the job stands still meanwhile.
     const std::size_t half = bytes < (std::size_t{1} << 25) ? 0 : bytes / 2;
-    std::future<void> helper;
-    if (half != 0) helper = std::async(std::launch::async, [=] { std::memcpy(to, from, half); });
+    std::optional<background_task> helper;
+    if (half != 0) helper.emplace([=] { std::memcpy(to, from, half); });
     std::memcpy(static_cast<std::byte*>(to) + half, static_cast<const std::byte*>(from) + half,
                 bytes - half);
-    if (helper.valid()) helper.get();
   }
 };
 

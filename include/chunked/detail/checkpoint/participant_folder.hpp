@@ -5,11 +5,11 @@
 #include <chunked/detail/platform/file_operations.hpp>
 #include <chunked/error.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -67,7 +67,7 @@ class participant_folder {
 
   /// The participants that have a file here to go on from.
   [[nodiscard]] std::vector<index_range> owners() const {
-    std::set<std::uint64_t> found;
+    std::vector<std::uint64_t> found;
     for (const auto& entry : std::filesystem::directory_iterator(path_)) {
       const auto bytes = entry.path().filename().u8string();
       const std::string name(bytes.begin(), bytes.end());
@@ -75,8 +75,10 @@ class participant_folder {
       std::uint32_t index = 0;
       std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
       const std::string own = std::string(prefix) + std::to_string(index);
-      if (name == own || name == own + ".new") found.insert(index);
+      if (name == own || name == own + ".new") found.push_back(index);
     }
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
     std::vector<index_range> ranges;
     for (const std::uint64_t index : found) append_range(ranges, {index, index + 1});
     return ranges;

@@ -1,13 +1,13 @@
 #pragma once
 
+#include <chunked/detail/checkpoint/background_task.hpp>
 #include <chunked/detail/checkpoint/checkpoint_files.hpp>
 #include <chunked/detail/checkpoint/field_streams.hpp>
 #include <chunked/detail/checkpoint/snapshot.hpp>
 
 #include <atomic>
-#include <chrono>
 #include <cstring>
-#include <future>
+#include <exception>
 #include <optional>
 #include <system_error>
 
@@ -24,13 +24,12 @@ class snapshot_writer {
   /// A save under way goes on to its end: after an exception it is all that is left of the job.
   ~snapshot_writer() {
     if (!saves_) unwanted_ = true;
-    if (task_.valid()) task_.wait();
   }
 
   /// Faulting in a gibibyte takes several times as long as copying it, and the GPU would wait.
   void fault_in(const byte_buffer& image) {
     if (image.size() <= piece_bytes) return;
-    task_ = std::async(std::launch::async, [this, &image] {
+    task_.emplace([this, &image] {
       for_each_piece(image.size(), [&](std::size_t at, std::size_t size) {
         if (!unwanted_) std::memset(image.data() + at, 0, size);
       });
@@ -39,21 +38,20 @@ class snapshot_writer {
 
   void save(checkpoint_files& files, const snapshot& content) {
     saves_ = true;
-    task_ = std::async(std::launch::async,
-                       [this, &files, &content] { files.save(content, unwanted_); });
+    task_.emplace([this, &files, &content] { files.save(content, unwanted_); });
   }
 
   [[nodiscard]] bool has_saved() const { return saves_; }
 
-  [[nodiscard]] bool is_busy() const {
-    return task_.valid() && task_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  }
+  [[nodiscard]] bool is_busy() const { return task_ && !task_->has_ended(); }
 
   /// Waits for the task. If it was a save, returns how that went.
   std::optional<std::error_code> collect() {
-    if (!task_.valid()) return std::nullopt;
+    if (!task_) return std::nullopt;
+    const std::exception_ptr thrown = task_->finish();
+    task_.reset();
     try {
-      task_.get();
+      if (thrown) std::rethrow_exception(thrown);
     } catch (const std::system_error& problem) {
       return problem.code();
     }
@@ -69,7 +67,7 @@ class snapshot_writer {
  private:
   std::atomic<bool> unwanted_{};
   bool saves_{};
-  std::future<void> task_;
+  std::optional<background_task> task_;  ///< Last, so that it is waited for first.
 };
 
 }  // namespace chunked::detail

@@ -39,13 +39,6 @@ inline std::string percent_text(const progress& update) {
   return std::to_string(finished_part(update, 100)) + '%';
 }
 
-/// A line break or an escape sequence in a label would wreck the line.
-inline std::string without_controls(std::string label) {
-  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
-  std::replace_if(label.begin(), label.end(), is_control, ' ');
-  return label;
-}
-
 inline std::string log_line(const std::string& label, const progress& update) {
   return (label.empty() ? "" : label + ": ") + percent_text(update) + ", " + time_text(update);
 }

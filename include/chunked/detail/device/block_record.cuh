@@ -24,7 +24,7 @@ class block_record {
   /// Starts the mask with all of the block's threads, or with none.
   __device__ void start_mask(bool with_all) const {
     const unsigned threads = threads_in_block();
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (unsigned first = 0; first < threads; first += word_bits) {
       const word all = threads - first < word_bits ? bit_of(threads) - 1 : ~word{0};
       gpu::store(mask()[first / word_bits], with_all ? all : 0);
@@ -42,7 +42,7 @@ class block_record {
   [[nodiscard]] __device__ unsigned own_rank(unsigned threads) const {
     if (threads == threads_in_block()) return thread_number();
     unsigned rank = gpu::count_ones(gpu::load(own_word()) & (own_bit() - 1));
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (unsigned i = 0; i < thread_number() / word_bits; ++i) {
       rank += gpu::count_ones(gpu::load(mask()[i]));
     }
@@ -74,7 +74,7 @@ class block_record {
   template <direction Direction, class Unit>
   __device__ void copy_units(unsigned begin, unsigned end, thread_share share) const {
     constexpr unsigned size = sizeof(Unit);
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (unsigned at = begin + share.rank * size; at < end; at += share.threads * size) {
       auto& saved = *reinterpret_cast<Unit*>(bytes_ + state_pool::mask_bytes + at);
       if constexpr (Direction == direction::save) {

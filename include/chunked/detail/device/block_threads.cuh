@@ -26,7 +26,7 @@ __device__ inline bool is_first_thread() {
 /// The largest of the threads' values, none of which is above `limit`. One barrier for each bit.
 __device__ inline unsigned block_max(unsigned value, unsigned limit) {
   unsigned largest = 0;
-  CHUNKED_UNROLL(1)
+  CHUNKED_DETAIL_UNROLL(1)
   for (unsigned bit = 1U << (gpu::bit_width(limit | 1) - 1); bit != 0; bit /= 2) {
     if (gpu::vote_any(value >= (largest | bit))) largest |= bit;
   }

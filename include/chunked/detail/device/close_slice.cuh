@@ -43,7 +43,7 @@ __device__ inline slice_summary scan_ring(const start_ring& ring, word begin, wo
       found.started += batch * bits;
       found.high_water = base + (batch - 1) * stride + bits;
     } else if (any != 0 || found.gap_to_end == 0) {
-      CHUNKED_UNROLL(1)
+      CHUNKED_DETAIL_UNROLL(1)
       for (word at = base; at < base + batch * stride; at += stride)
         scan_word(at, ring.word_of(at));
     }

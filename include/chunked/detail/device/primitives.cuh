@@ -6,18 +6,18 @@
 // sees only declarations, which the block simulator in the tests defines.
 
 #ifdef __CUDA_ARCH__
-#define CHUNKED_PRAGMA(text) _Pragma(#text)
-#define CHUNKED_UNROLL(times) CHUNKED_PRAGMA(unroll times)
+#define CHUNKED_DETAIL_PRAGMA(text) _Pragma(#text)
+#define CHUNKED_DETAIL_UNROLL(times) CHUNKED_DETAIL_PRAGMA(unroll times)
 #else
-#define CHUNKED_UNROLL(times)
+#define CHUNKED_DETAIL_UNROLL(times)
 #endif
 
 // Inlining keeps a loop's variables in registers. Under -G it would only make the kernel so large
 // that nvcc gives up on its debug information, with a warning that comes and goes between builds.
 #ifdef __CUDACC_DEBUG__
-#define CHUNKED_INLINE inline
+#define CHUNKED_DETAIL_INLINE inline
 #else
-#define CHUNKED_INLINE __forceinline__
+#define CHUNKED_DETAIL_INLINE __forceinline__
 #endif
 
 namespace chunked::detail {

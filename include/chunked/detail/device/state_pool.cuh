@@ -80,7 +80,7 @@ struct state_pool {
 
   /// A block's place in the list that the table was built for, or `absent`.
   [[nodiscard]] __device__ unsigned find(word list, word block) const {
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (unsigned slot = first_slot(block);; slot = next_slot(slot)) {
       const auto place = static_cast<unsigned>(table[slot]);
       if (place == absent || entry(list, place)->block == block) return place;

@@ -95,7 +95,10 @@ inline kernel_description describe_kernel(const void* kernel, const launch_confi
   job.queues = true;
   job.watchdog = recent_watchdog();
   job.name = use.unit == work_unit::block ? kernel_symbol(kernel) : use.function;
-  if (config.cooperative) check_cooperative(attributes, job.geometry.blocks, job.geometry.resident);
+  if (config.cooperative) {
+    check_cooperative(attributes, job.geometry.blocks, job.geometry.resident,
+                      device_attribute(cudaDevAttrCooperativeLaunch) != 0);
+  }
   return {job, describe_state(attributes, config)};
 }
 

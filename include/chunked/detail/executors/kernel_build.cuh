@@ -12,14 +12,12 @@ namespace chunked::detail {
 /// What decides where a kernel's shared variables lie. The compiler is taken to be that of the
 /// source file which launches it, and this is static because source files may differ in that.
 [[maybe_unused]] static facts describe_build(const void* kernel) {
-  const auto dotted = [](int major, int minor, int patch) {
-    return std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(patch);
-  };
 #ifdef __NVCC__
-  std::string compiler =
-      "nvcc " + dotted(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__);
+  std::string compiler = "nvcc " + std::to_string(__CUDACC_VER_MAJOR__) + "." +
+                         std::to_string(__CUDACC_VER_MINOR__) + "." +
+                         std::to_string(__CUDACC_VER_BUILD__);
 #else
-  std::string compiler = "clang " + dotted(__clang_major__, __clang_minor__, __clang_patchlevel__);
+  std::string compiler = __VERSION__;
 #endif
 #ifdef __CUDACC_DEBUG__
   compiler += " -G";

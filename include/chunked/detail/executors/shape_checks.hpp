@@ -67,7 +67,12 @@ inline void check_kernel(const cudaFuncAttributes& kernel, const launch_config& 
 
 /// Refuses a cooperative grid whose blocks cannot all run at once.
 inline void check_cooperative(const cudaFuncAttributes& kernel, std::uint64_t blocks,
-                              std::uint64_t resident) {
+                              std::uint64_t resident, bool is_supported) {
+  if (!is_supported) {
+    throw error(failure::misuse,
+                "this device has no cooperative launches, which need Pascal or later and a driver "
+                "that allows them. Use another device, or one job for each step of the grid.");
+  }
   if (blocks > resident) {
     throw error(failure::misuse,
                 "a cooperative launch of " + std::to_string(blocks) +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/loops/try_call.cuh>
 #include <chunked/loop_break.hpp>
 
 #include <cuda_runtime_api.h>
@@ -27,9 +28,6 @@ enum class body_mistake {
   returns_value,
   kept_by_value
 };
-
-template <class... Types>
-struct type_list {};
 
 /// The parameters of a body, or void if it is generic.
 template <class Result, class... Params>
@@ -61,22 +59,14 @@ inline constexpr bool takes_other_index_v =
     has_call_operator_v<Body, type_list<long long, Rest...>> ||
     has_call_operator_v<Body, type_list<std::size_t, Rest...>>;
 
-/// A list of the call's result, or void if the call is impossible. With clang, std::is_invocable
-/// asks as host code, and so finds no __device__ operator().
-template <class Body, class... Args>
-__host__ __device__ auto try_call(int /*preferred*/)
-    -> type_list<decltype(std::declval<Body&>()(std::declval<Args>()...))>;
-template <class Body, class... Args>
-__host__ __device__ void try_call(long /*fallback*/);
-
 /// A call of a body. Of the arguments, the kept variables and only they are references.
 template <class Body, class... Args>
 class body_call {
   template <class Callee>
-  using result = decltype(detail::try_call<Callee, Args...>(0));
+  using result = call_result_t<Callee, Args...>;
 
  public:
-  static constexpr bool is_possible = !std::is_void_v<result<Body>>;
+  static constexpr bool is_possible = device_can_call_v<Body, Args...>;
 
   __host__ __device__ static constexpr body_mistake check() {
     if constexpr (!is_possible) {

@@ -97,13 +97,13 @@ class counted_range {
 
   /// Runs up to `length` iterations. `iterate(index)` returns whether to break.
   template <class Iterate>
-  __device__ CHUNKED_INLINE void run(unsigned length, const Iterate& iterate) {
+  __device__ CHUNKED_DETAIL_INLINE void run(unsigned length, const Iterate& iterate) {
     if (left_ == 0) return;
     const bits strip = left_ < length ? left_ : length;
     left_ -= strip;
     // This may wrap around, but equals no earlier index, since the range is narrower than the type.
     const bits end = next_ + strip * step();
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     do {
       if (iterate(static_cast<Index>(next_))) break;
       next_ += step();
@@ -145,9 +145,9 @@ class endless_range {
 
   /// Runs up to `length` iterations. `iterate()` returns whether to break.
   template <class Iterate>
-  __device__ CHUNKED_INLINE void run(unsigned length, const Iterate& iterate) {
+  __device__ CHUNKED_DETAIL_INLINE void run(unsigned length, const Iterate& iterate) {
     if (left_ == 0) return;
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     do {
       if (iterate()) break;
     } while (--length != 0);

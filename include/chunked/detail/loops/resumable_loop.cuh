@@ -14,8 +14,9 @@ namespace chunked::detail {
 ///
 /// Sliced or not, every iteration goes through the one call of `iterate`, and so rounds alike.
 template <grid_kind Grid, pacing Pacing, class Range, class Iterate, class... Kept>
-__device__ CHUNKED_INLINE void run_resumable(const slice_view& view, Range range, fault mistake,
-                                             const Iterate& iterate, Kept&... kept) {
+__device__ CHUNKED_DETAIL_INLINE void run_resumable(const slice_view& view, Range range,
+                                                    fault mistake, const Iterate& iterate,
+                                                    Kept&... kept) {
   constexpr unsigned cells = cells_for<cell, Range, Kept...>;
   constexpr cell signature = signature_of<Range, Kept...>();
   strip_pacer<Pacing> pacer;
@@ -34,7 +35,7 @@ __device__ CHUNKED_INLINE void run_resumable(const slice_view& view, Range range
   }
 
   after_strip next = after_strip::go_on;
-  CHUNKED_UNROLL(1)
+  CHUNKED_DETAIL_UNROLL(1)
   while (next == after_strip::go_on) {
     range.run(pacer.length(view), iterate);
     const bool more = range.left() != 0;

@@ -33,23 +33,23 @@ class loop_calls {
   /// iterations and go on in the next one. The body may take a loop_break as its last parameter.
   template <class First, class Last, class Body, class... Kept,
             std::enable_if_t<!is_number_v<Body>, int> = 0>
-  __device__ CHUNKED_INLINE void loop(First first, Last last, const Body& body,
-                                      Kept&&... kept) const {
+  __device__ CHUNKED_DETAIL_INLINE void loop(First first, Last last, const Body& body,
+                                             Kept&&... kept) const {
     run_counted<Kept...>(first, last, unit_stride{}, body, kept...);
   }
 
   /// The same with `i += stride`, and with `i > last` if the stride is negative.
   template <class First, class Last, class Stride, class Body, class... Kept,
             std::enable_if_t<is_number_v<Stride>, int> = 0>
-  __device__ CHUNKED_INLINE void loop(First first, Last last, Stride stride, const Body& body,
-                                      Kept&&... kept) const {
+  __device__ CHUNKED_DETAIL_INLINE void loop(First first, Last last, Stride stride,
+                                             const Body& body, Kept&&... kept) const {
     run_counted<Kept...>(first, last, stride, body, kept...);
   }
 
   /// `while (true) body(kept..., stop)`.
   template <class Body, class... Kept>
-  __device__ CHUNKED_INLINE void repeat([[maybe_unused]] const Body& body,
-                                        [[maybe_unused]] Kept&&... kept) const {
+  __device__ CHUNKED_DETAIL_INLINE void repeat([[maybe_unused]] const Body& body,
+                                               [[maybe_unused]] Kept&&... kept) const {
     if constexpr (accept_body<body_call<Body, Kept&..., loop_break>, Kept...>()) {
       const auto iterate = [&] {
         bool stop = false;
@@ -66,7 +66,7 @@ class loop_calls {
 
  private:
   template <class... Kept, class First, class Last, class Stride, class Body>
-  __device__ CHUNKED_INLINE void run_counted(
+  __device__ CHUNKED_DETAIL_INLINE void run_counted(
       [[maybe_unused]] First first, [[maybe_unused]] Last last, [[maybe_unused]] Stride stride,
       [[maybe_unused]] const Body& body,
       [[maybe_unused]] std::remove_reference_t<Kept>&... kept) const {

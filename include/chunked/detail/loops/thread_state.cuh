@@ -37,7 +37,7 @@ inline constexpr bool holds_pointer_v =
 /// Calls `copy(cell, bytes, size)` for each cell of a value, and moves `cells` past them.
 /// They lie `Step` apart.
 template <unsigned Step, class Cell, class Value, class Copy>
-__device__ CHUNKED_INLINE void for_each_cell(Cell*& cells, Value& value, const Copy& copy) {
+__device__ CHUNKED_DETAIL_INLINE void for_each_cell(Cell*& cells, Value& value, const Copy& copy) {
   constexpr std::size_t size = sizeof(Value);
   constexpr std::size_t whole = size / sizeof(cell);
   constexpr std::size_t rest = size % sizeof(cell);
@@ -51,7 +51,7 @@ __device__ CHUNKED_INLINE void for_each_cell(Cell*& cells, Value& value, const C
   // Global memory outlasts a slice anyway, and a restore would undo other threads' changes to it.
   if (gpu::is_global(bytes)) return;
   if constexpr (whole != 0) {
-    CHUNKED_UNROLL(unrolling)
+    CHUNKED_DETAIL_UNROLL(unrolling)
     for (std::size_t i = 0; i < whole; ++i) {
       copy(own[i * Step], bytes + i * sizeof(cell), sizeof(cell));
     }
@@ -60,7 +60,7 @@ __device__ CHUNKED_INLINE void for_each_cell(Cell*& cells, Value& value, const C
 }
 
 template <unsigned Step, class Cell, class... Values>
-__device__ CHUNKED_INLINE void copy_values(Cell* cells, const Values&... values) {
+__device__ CHUNKED_DETAIL_INLINE void copy_values(Cell* cells, const Values&... values) {
   const auto save = [](Cell& to, const char* from, std::size_t size) {
     cell content = 0;
     std::memcpy(&content, from, size);
@@ -73,13 +73,14 @@ __device__ CHUNKED_INLINE void copy_values(Cell* cells, const Values&... values)
 /// so that the kernel does not need registers for both. Larger ones may be there already, and
 /// twice their size would outgrow CUDA's default stack of 1 KiB, so they stay where they are.
 template <class FindCells, class... Values>
-__device__ CHUNKED_INLINE void save_values(const FindCells& find_cells, const Values&... values) {
+__device__ CHUNKED_DETAIL_INLINE void save_values(const FindCells& find_cells,
+                                                  const Values&... values) {
   constexpr unsigned count = cells_for<Values...>;
   if constexpr (count * sizeof(cell) <= 384) {
     cell waiting[count] = {};
     detail::copy_values<1>(+waiting, values...);
     cell* const cells = find_cells();
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (unsigned i = 0; i < count; ++i) cells[std::size_t{i} * warp_lanes] = waiting[i];
   } else {
     detail::copy_values<warp_lanes, volatile cell>(find_cells(), values...);
@@ -87,7 +88,7 @@ __device__ CHUNKED_INLINE void save_values(const FindCells& find_cells, const Va
 }
 
 template <class... Values>
-__device__ CHUNKED_INLINE void restore_values(volatile cell* cells, Values&... values) {
+__device__ CHUNKED_DETAIL_INLINE void restore_values(volatile cell* cells, Values&... values) {
   const auto restore = [](const volatile cell& from, char* to, std::size_t size) {
     const cell content = from;
     std::memcpy(to, &content, size);

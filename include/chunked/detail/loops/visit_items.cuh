@@ -6,27 +6,16 @@
 #include <chunked/detail/device/primitives.cuh>
 #include <chunked/detail/device/stop.cuh>
 #include <chunked/detail/loops/resumable_loop.cuh>
+#include <chunked/detail/loops/try_call.cuh>
 #include <chunked/detail/sizing/item_bands.hpp>
 #include <chunked/loop_break.hpp>
 
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 // The device's side of for_each: a resumable grid-stride loop.
 
 namespace chunked::detail {
-
-// For clang, std::is_invocable asks what the host can call.
-template <class Function, class... Args>
-__host__ __device__ auto try_call(Function* function)
-    -> decltype(void((*function)(std::declval<Args>()...)), std::true_type{});
-template <class Function, class... Args>
-__host__ __device__ std::false_type try_call(const void* function);
-
-template <class Function, class... Args>
-inline constexpr bool device_can_call_v =
-    decltype(detail::try_call<Function, Args...>(static_cast<Function*>(nullptr)))::value;
 
 template <class Function>
 inline constexpr bool takes_index_v = device_can_call_v<Function, std::uint64_t> ||
@@ -34,7 +23,7 @@ inline constexpr bool takes_index_v = device_can_call_v<Function, std::uint64_t>
 
 /// Returns whether the function asked to stop.
 template <class Function>
-__device__ CHUNKED_INLINE bool call_for_item(Function& function, std::uint64_t index) {
+__device__ CHUNKED_DETAIL_INLINE bool call_for_item(Function& function, std::uint64_t index) {
   bool stop = false;
   if constexpr (device_can_call_v<Function, std::uint64_t, loop_break>) {
     function(+index, access::make<loop_break>(&stop));
@@ -69,13 +58,14 @@ class item_range {
   [[nodiscard]] __device__ word total() const { return static_cast<word>(total_); }
 
   template <class Function>
-  __device__ CHUNKED_INLINE void run(unsigned length, const item_visitor<Function>& visitor) {
+  __device__ CHUNKED_DETAIL_INLINE void run(unsigned length,
+                                            const item_visitor<Function>& visitor) {
     const unsigned strip = left_ < length ? static_cast<unsigned>(left_) : length;
     // At 1 to 2 GHz, that is two to four times what a strip should take.
     const unsigned patience = 4 * visitor.view.strip_ns;
     const unsigned began = gpu::cycles();
     unsigned rest = strip;
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     while (rest >= group) {
       for (unsigned i = 0; i < group; ++i) {
         if (visit_next(visitor)) return;
@@ -86,7 +76,7 @@ class item_range {
         return;
       }
     }
-    CHUNKED_UNROLL(1)
+    CHUNKED_DETAIL_UNROLL(1)
     for (; rest != 0; --rest) {
       if (visit_next(visitor)) return;
     }
@@ -97,7 +87,7 @@ class item_range {
   static constexpr unsigned group = 16;
 
   template <class Function>
-  __device__ CHUNKED_INLINE bool visit_next(const item_visitor<Function>& visitor) {
+  __device__ CHUNKED_DETAIL_INLINE bool visit_next(const item_visitor<Function>& visitor) {
     const bool stop = detail::call_for_item(visitor.function, next_);
     next_ += visitor.stride;
     if (stop) {
@@ -113,8 +103,8 @@ class item_range {
 };
 
 template <class Function>
-__device__ CHUNKED_INLINE void visit_items(const slice_view& view, const item_bands& bands,
-                                           const Function& function) {
+__device__ CHUNKED_DETAIL_INLINE void visit_items(const slice_view& view, const item_bands& bands,
+                                                  const Function& function) {
   enter_block<grid_kind::rotated>(view);
   const auto block = static_cast<unsigned>(number_in_job<grid_kind::rotated>(view));
   const word threads = gpu::block_size().x;

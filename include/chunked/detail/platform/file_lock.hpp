@@ -1,10 +1,9 @@
 #pragma once
 
 #include <chunked/detail/platform/file_operations.hpp>
+#include <chunked/detail/platform/windows_calls.hpp>
 
-#ifdef _WIN32
-#include <windows.h>
-#else
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -28,20 +27,20 @@ class file_lock {
 
 #ifdef _WIN32
   ~file_lock() {
-    if (file_ != INVALID_HANDLE_VALUE) CloseHandle(file_);
+    if (file_ != windows::invalid_handle_value()) CloseHandle(file_);
   }
 
   /// Returns false if another has it. Throws std::system_error if it cannot be made.
   [[nodiscard]] bool try_lock() {
-    file_ = CreateFileW(path_.c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
-                        FILE_FLAG_DELETE_ON_CLOSE, nullptr);
-    if (file_ != INVALID_HANDLE_VALUE) return true;
-    if (GetLastError() != ERROR_SHARING_VIOLATION) throw_windows_error();
+    file_ = CreateFileW(path_.c_str(), windows::generic_write, 0, nullptr, windows::open_always,
+                        windows::file_flag_delete_on_close, nullptr);
+    if (file_ != windows::invalid_handle_value()) return true;
+    if (GetLastError() != windows::error_sharing_violation) throw_windows_error();
     return false;
   }
 
  private:
-  HANDLE file_ = INVALID_HANDLE_VALUE;
+  windows::handle file_ = windows::invalid_handle_value();
 #else
   ~file_lock() {
     if (file_ < 0) return;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <chunked/detail/platform/windows_calls.hpp>
+
 #ifdef _WIN32
 #include <io.h>
 #include <share.h>
-#include <windows.h>
 #else
 #include <fcntl.h>
 #include <unistd.h>
@@ -80,7 +81,7 @@ class file_operations {
   /// Replaces `to` in one step.
   virtual void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
 #ifdef _WIN32
-    constexpr DWORD flags = MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH;
+    constexpr auto flags = windows::movefile_replace_existing | windows::movefile_write_through;
     if (MoveFileExW(from.c_str(), to.c_str(), flags) == 0) throw_windows_error();
 #else
     std::filesystem::rename(from, to);

@@ -1,14 +1,10 @@
 #pragma once
 
+#include <chunked/detail/platform/windows_calls.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/watchdog.hpp>
 
-#ifdef _WIN32
-#include <windows.h>
-#ifdef _MSC_VER
-#pragma comment(lib, "advapi32")
-#endif
-#else
+#ifndef _WIN32
 #include <unistd.h>
 #endif
 
@@ -23,23 +19,24 @@ inline constexpr duration windows_default_limit{2};
 inline bool runs_on_windows_driver() { return true; }
 
 /// Nothing if the value is there but cannot be read as a number.
-inline std::optional<DWORD> tdr_setting(const wchar_t* name, DWORD if_absent) {
-  DWORD value = 0;
-  DWORD size = sizeof value;
-  const LSTATUS status =
-      RegGetValueW(HKEY_LOCAL_MACHINE, L"System\\CurrentControlSet\\Control\\GraphicsDrivers", name,
-                   RRF_RT_REG_DWORD, nullptr, &value, &size);
-  if (status == ERROR_FILE_NOT_FOUND) return if_absent;
-  return status == ERROR_SUCCESS ? std::optional(value) : std::nullopt;
+inline std::optional<windows::dword> tdr_setting(const wchar_t* name, windows::dword if_absent) {
+  windows::dword value = 0;
+  windows::dword size = sizeof value;
+  const long status = RegGetValueW(windows::hkey_local_machine(),
+                                   L"System\\CurrentControlSet\\Control\\GraphicsDrivers", name,
+                                   windows::rrf_rt_reg_dword, nullptr, &value, &size);
+  if (status == windows::error_file_not_found) return if_absent;
+  return status == windows::error_success ? std::optional(value) : std::nullopt;
 }
 
 /// The limit on a device for which CUDA says that there is one.
 inline watchdog system_watchdog() {
-  constexpr DWORD level_off = 0;
-  constexpr DWORD level_recover = 3;
+  constexpr windows::dword level_off = 0;
+  constexpr windows::dword level_recover = 3;
   if (tdr_setting(L"TdrLevel", level_recover) == level_off) return {};
-  const DWORD delay =
-      tdr_setting(L"TdrDelay", static_cast<DWORD>(windows_default_limit.count())).value_or(0);
+  const windows::dword delay =
+      tdr_setting(L"TdrDelay", static_cast<windows::dword>(windows_default_limit.count()))
+          .value_or(0);
   return delay == 0 ? watchdog{windows_default_limit, true} : watchdog{duration{delay}, false};
 }
 

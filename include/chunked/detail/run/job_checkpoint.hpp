@@ -7,6 +7,7 @@
 #include <chunked/detail/checkpoint/job_memory.hpp>
 #include <chunked/detail/checkpoint/participant_folder.hpp>
 #include <chunked/detail/checkpoint/path_history.hpp>
+#include <chunked/detail/checkpoint/resolve_path.hpp>
 #include <chunked/detail/checkpoint/snapshot.hpp>
 #include <chunked/detail/checkpoint/snapshot_writer.hpp>
 #include <chunked/detail/checkpoint/user_buffers.hpp>

@@ -2,12 +2,11 @@
 
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/checkpoint/participant_folder.hpp>
-#include <chunked/detail/checkpoint/path_history.hpp>
+#include <chunked/detail/checkpoint/resolve_path.hpp>
 #include <chunked/detail/platform/file_operations.hpp>
 #include <chunked/detail/run/duty_cycle.hpp>
-#include <chunked/detail/run/stress.hpp>
+#include <chunked/detail/run/environment.hpp>
 #include <chunked/detail/sharing/participant.hpp>
-#include <chunked/detail/sizing/budget.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/options.hpp>
 

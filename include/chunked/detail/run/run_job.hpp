@@ -4,6 +4,7 @@
 #include <chunked/detail/control/job_link.hpp>
 #include <chunked/detail/run/budget_watch.hpp>
 #include <chunked/detail/run/diagnosis.hpp>
+#include <chunked/detail/run/environment.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/detail/run/job_checkpoint.hpp>
 #include <chunked/detail/run/job_clock.hpp>
@@ -13,7 +14,6 @@
 #include <chunked/detail/run/slice_queue.hpp>
 #include <chunked/detail/run/stress.hpp>
 #include <chunked/detail/run/warning_sink.hpp>
-#include <chunked/detail/sizing/budget.hpp>
 #include <chunked/detail/sizing/slice_sizer.hpp>
 #include <chunked/options.hpp>
 #include <chunked/progress.hpp>
@@ -165,7 +165,7 @@ class run_loop {
 
   void wait_for_turn() {
     // A shared job must go on listening.
-    const duration latest = share_ ? share_->claims().next_poll() : duration::max();
+    const duration latest = share_ ? share_->claims().next_poll() : (duration::max)();
     if (settings_.duty.rests()) link_.rest_until((std::min)(clock_.next_start(), latest), *work_);
     if (!link_.is_halted()) return;
     const duration since = work_->now();

@@ -1,25 +1,11 @@
 #pragma once
 
 #include <chunked/detail/sizing/slice_plan.hpp>
-#include <chunked/error.hpp>
 
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
-#include <string>
 
 namespace chunked::detail {
-
-/// Whether a job runs under stress. The environment can turn it on, but not off.
-inline bool resolve_stress(bool requested) {
-  const char* const variable = std::getenv("CHUNKED_STRESS");
-  const std::string text = variable != nullptr ? variable : "";
-  if (!text.empty() && text != "0" && text != "1") {
-    throw error(failure::misuse,
-                "CHUNKED_STRESS is \"" + text + "\", but must be 1 or 0. Correct it or unset it.");
-  }
-  return requested || text == "1";
-}
 
 /// The stress for a job's slice of this number, which is the same in every run.
 ///

@@ -4,11 +4,12 @@
 #include <chunked/options.hpp>
 #include <chunked/warning.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <mutex>
-#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace chunked::detail {
 
@@ -45,12 +46,16 @@ class warning_sink {
   [[nodiscard]] bool is_new_to_process(warning_cause cause) const {
     struct printed_warnings {
       std::mutex mutex;
-      std::set<std::pair<const void*, warning_cause>> keys;
+      std::vector<std::pair<const void*, warning_cause>> keys;
     };
     // Never destroyed, so that a job may run from the destructor of a static object.
     static auto* const printed = new printed_warnings;
     const std::scoped_lock lock(printed->mutex);
-    return printed->keys.emplace(identity_, cause).second;
+    auto& keys = printed->keys;
+    if (std::find(keys.begin(), keys.end(), std::pair(identity_, cause)) != keys.end())
+      return false;
+    keys.emplace_back(identity_, cause);
+    return true;
   }
 
   const options* options_;

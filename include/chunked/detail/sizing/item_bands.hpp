@@ -31,9 +31,13 @@ inline std::uint64_t count_bands(std::uint64_t rounds, std::uint64_t fewest_roun
   return affordable < 16 ? 1 : (std::min<std::uint64_t>)(affordable, 32);
 }
 
+inline unsigned count_wave(std::uint64_t count, std::uint64_t resident, unsigned threads) {
+  return static_cast<unsigned>((std::min)((count - 1) / threads + 1, resident));
+}
+
 inline item_bands cut_into_bands(std::uint64_t count, std::uint64_t resident, unsigned threads,
                                  std::uint64_t fewest_rounds = usual_fewest_rounds) {
-  const auto wave = static_cast<unsigned>((std::min)((count - 1) / threads + 1, resident));
+  const unsigned wave = count_wave(count, resident, threads);
   const std::uint64_t round_items = std::uint64_t{wave} * threads;
   const std::uint64_t rounds = (count - 1) / round_items + 1;
   const std::uint64_t bands = count_bands(rounds, fewest_rounds);
@@ -72,7 +76,7 @@ class item_grid {
 
   void make_room_for_claims() {
     const std::uint64_t rounds = (count_ - 1) / lanes() + 1;
-    const std::uint64_t wave = (std::min)((count_ - 1) / bands_.threads + 1, resident_);
+    const std::uint64_t wave = count_wave(count_, resident_, bands_.threads);
     blocks_ =
         (std::max)(blocks_, static_cast<unsigned>(wave * count_bands(rounds, fewest_rounds_)));
   }

@@ -1,7 +1,7 @@
 #include <support/matchers.hpp>
 #include <support/scoped_variable.hpp>
 
-#include <chunked/detail/sizing/budget.hpp>
+#include <chunked/detail/run/environment.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
 
