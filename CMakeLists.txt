@@ -1,17 +1,20 @@
 cmake_minimum_required(VERSION 3.25)
-project(chunked VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Runs a long CUDA kernel as many short launches")
+# With a VERSION here, a project that has none and adds this one would take it for its own.
+project(chunked LANGUAGES CXX DESCRIPTION "Runs a long CUDA kernel as many short launches")
 
 option(CHUNKED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CHUNKED_BUILD_TESTS "Build the tests, if Catch2 v3 is found" ${PROJECT_IS_TOP_LEVEL})
 option(CHUNKED_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(CHUNKED_INSTALL "Let `cmake --install` install the library" ${PROJECT_IS_TOP_LEVEL})
+
+set(chunked_oldest_toolkit 12.0)
 
 if(CHUNKED_BUILD_EXAMPLES OR CHUNKED_BUILD_TESTS OR CHUNKED_BUILD_BENCHMARKS)
   include(cmake/dependencies.cmake)
   include(cmake/own_targets.cmake)
 endif()
 
-find_package(CUDAToolkit 12.0 REQUIRED)
+find_package(CUDAToolkit ${chunked_oldest_toolkit} REQUIRED)
 find_package(Threads REQUIRED)
 
 # CUDA::toolkit is the headers alone: the user's project chooses the static or the shared runtime.
@@ -23,6 +26,10 @@ target_link_libraries(chunked INTERFACE CUDA::toolkit Threads::Threads ${CMAKE_D
 # Asking for a language that the user's target has not enabled would fail its configuration.
 target_compile_features(chunked INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>
                                           $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
+
+if(CHUNKED_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 # The tests and the benchmarks run the protein search.
 if(CHUNKED_BUILD_EXAMPLES OR CHUNKED_BUILD_TESTS OR CHUNKED_BUILD_BENCHMARKS)

@@ -3,10 +3,6 @@ find_path(CHUNKED_CUPTI_INCLUDE_DIR cupti.h REQUIRED
 find_library(CHUNKED_CUPTI_LIBRARY cupti REQUIRED
              HINTS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/lib64")
 
-if(CHUNKED_TEST_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES "${CHUNKED_TEST_ARCHITECTURES}")
-endif()
-
 add_library(bench_support STATIC launch_timer.cpp)
 target_include_directories(bench_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(bench_support SYSTEM PRIVATE "${CHUNKED_CUPTI_INCLUDE_DIR}")

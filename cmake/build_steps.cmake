@@ -32,7 +32,7 @@ function(build target dependencies)
     list(APPEND settings -GNinja "-DCMAKE_MAKE_PROGRAM=${ninja}")
   endif()
 
-  run("${CMAKE_COMMAND}" -S "${source_dir}" -B "${build_dir}" "-DCHUNKED_INSTALL=${dependencies}"
+  run("${CMAKE_COMMAND}" -S "${source_dir}" -B "${build_dir}" "-DCHUNKED_DOWNLOAD=${dependencies}"
       ${settings})
   run("${CMAKE_COMMAND}" --build "${build_dir}" --target ${target} --parallel ${cores})
 endfunction()

@@ -18,7 +18,7 @@ if(chunked_chooses_architectures)
   set(CMAKE_CUDA_ARCHITECTURES "${chunked_architectures}" CACHE STRING "CUDA architectures" FORCE)
 endif()
 
-# For .ci/tidy. The compiler's own path does not lead to the toolkit: nvcc may be a wrapper script.
+# For clang. The compiler's own path does not lead to the toolkit: nvcc may be a wrapper script.
 set(CHUNKED_TOOLKIT_ROOT "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}" CACHE INTERNAL "")
 
 set(CMAKE_CXX_STANDARD 17)

@@ -1,13 +1,14 @@
 include(Catch)
 include(docs/extract_edits.cmake)
-
-set(CHUNKED_TEST_ARCHITECTURES "" CACHE STRING "CUDA architectures for the test programs alone")
+include(foreign_program.cmake)
 
 # Outside the simulator, the tests' host code takes far longer to optimise than to run. nvcc takes
 # only one level, which does not affect device code.
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
-add_subdirectory(programs)
+foreach(folder programs compile compilers consumer docs headers)
+  add_subdirectory(${folder})
+endforeach()
 
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -29,21 +30,17 @@ function(chunked_add_tests group)
   add_executable(${group}_tests ${arg_SOURCES})
   target_link_libraries(${group}_tests PRIVATE test_support)
   add_dependencies(${group}_tests smith_waterman)
-  if(CHUNKED_TEST_ARCHITECTURES)
-    set_target_properties(${group}_tests PROPERTIES CUDA_ARCHITECTURES "${CHUNKED_TEST_ARCHITECTURES}")
-  endif()
-  if(NOT group STREQUAL "simulator")
+  if(group STREQUAL "simulator")
+    target_compile_options(${group}_tests PRIVATE -O2)
+  else()
     target_compile_options(${group}_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   endif()
   catch_discover_tests(${group}_tests TEST_PREFIX "${group}/"
                        PROPERTIES LABELS ${group} ${skip_rule} TIMEOUT 300 ${arg_PROPERTIES})
 endfunction()
 
-chunked_add_tests(host
-  SOURCES ../bench/comparison/baselines.cpp
-  # The comparison with parasail takes minutes on two cores.
-  PROPERTIES TIMEOUT 900)
-# Two groups, for two cores.
+chunked_add_tests(host SOURCES ../bench/comparison/baselines.cpp)
+# Two groups, which compile side by side.
 chunked_join_sources(host_tests
   console/progress_bar_test.cpp
   control/control_test.cpp
@@ -67,6 +64,7 @@ chunked_join_sources(host_tests
   checkpoint/identity_test.cpp
   checkpoint/lifetime_test.cpp
   checkpoint/processes_test.cpp
+  compilers/parts_test.cpp
   device/job_ledger_test.cpp
   device/pool_layout_test.cpp
   platform/devices_test.cpp
@@ -74,13 +72,14 @@ chunked_join_sources(host_tests
   protein_search/cpu_search_test.cpp
   protein_search/fasta_test.cpp
   protein_search/program_test.cpp
+  run/environment_test.cpp
   run/warning_sink_test.cpp
-  sizing/budget_test.cpp
   sizing/claim_sizer_test.cpp
   sizing/item_bands_test.cpp
   sizing/range_sizer_test.cpp
   sizing/slice_sizer_test.cpp)
 add_dependencies(host_tests test_programs)
+target_link_libraries(host_tests PRIVATE parts)
 target_include_directories(host_tests PRIVATE "${PROJECT_SOURCE_DIR}/bench")
 
 chunked_add_tests(tsan PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
@@ -107,7 +106,7 @@ chunked_join_sources(simulator_tests
 set_source_files_properties(support/block_scheduler.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
 
 chunked_add_tests(no_device
-  SOURCES executors/launch_refusals_test.cu
+  SOURCES executors/no_device_test.cu
   PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 
 chunked_add_tests(gpu
@@ -122,6 +121,7 @@ chunked_add_tests(gpu
 chunked_join_sources(gpu_tests
   docs/guide_gpu_test.cu
   checkpoint/device_gpu_test.cu
+  compilers/parts_gpu_test.cu
   device/protocol_gpu_test.cu
   executors/allocation_gpu_test.cu
   executors/good_guest_gpu_test.cu
@@ -130,7 +130,7 @@ chunked_join_sources(gpu_tests
   sharing/runtime_gpu_test.cu)
 # A small module, because a job's first range includes the time to load it.
 chunked_join_sources(gpu_tests
-  checkpoint/gpu_kernels.cu
+  checkpoint/gpu_jobs.cu
   control/gpu_jobs.cu
   executors/for_each_gpu_test.cu
   executors/for_each_range_gpu_test.cu
@@ -138,11 +138,13 @@ chunked_join_sources(gpu_tests
 chunked_join_sources(gpu_tests
   checkpoint/runtime_gpu_test.cpp
   control/control_gpu_test.cpp
+  platform/devices_gpu_test.cpp
   protein_search/gpu_search_test.cpp)
 chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/loops.md"
                       "${CMAKE_CURRENT_BINARY_DIR}/generated/guide_kernels.cuh")
 target_include_directories(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_dependencies(gpu_tests gpu_victim test_programs)
+target_link_libraries(gpu_tests PRIVATE parts)
 foreach(fault trap stray)
   add_test(NAME "gpu/a fault is reported as such: ${fault}" COMMAND gpu_tests "[${fault}]")
   set_tests_properties("gpu/a fault is reported as such: ${fault}"
@@ -170,70 +172,3 @@ if(CHUNKED_BUILD_BENCHMARKS)
                        PASS_REGULAR_EXPRESSION "SIMULATED.*\\| cliff +\\| 16 .* / 0\\.9.* / 10\\."
                        FAIL_REGULAR_EXPRESSION "did not give the result")
 endif()
-
-add_library(calls_without_mistakes OBJECT)
-chunked_join_sources(calls_without_mistakes compile/mistakes.cu compile/loop_mistakes.cu)
-target_link_libraries(calls_without_mistakes PRIVATE chunked::chunked)
-
-foreach(source mistakes loop_mistakes)
-  set(name "compile/each error in ${source}.cu belongs to a mistake")
-  add_test(NAME "${name}"
-           COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CUDA_COMPILER}"
-                   "-DINCLUDES=${PROJECT_SOURCE_DIR}/include" -DSOURCE=${source}
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/compile/collect_errors.cmake")
-  set_tests_properties("${name}" PROPERTIES FIXTURES_SETUP ${source})
-endforeach()
-
-function(chunked_expect_one_error source mistake name message)
-  set(name "compile/${name} gives one readable error")
-  add_test(NAME "${name}"
-           COMMAND "${CMAKE_COMMAND}" -DSOURCE=${source} -DMISTAKE=${mistake} "-DMESSAGE=${message}"
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/compile/expect_one_error.cmake")
-  set_tests_properties("${name}" PROPERTIES FIXTURES_REQUIRED ${source})
-endfunction()
-
-chunked_expect_one_error(mistakes 1 "a kernel without a slice" "needs one slice")
-chunked_expect_one_error(mistakes 2 "a kernel without parameters" "needs one slice")
-chunked_expect_one_error(mistakes 3 "a slice that is not last" "as its last parameter")
-chunked_expect_one_error(mistakes 4 "a missing argument" "default arguments do not apply")
-chunked_expect_one_error(mistakes 5 "an argument too many" "wrong number of arguments")
-chunked_expect_one_error(mistakes 6 "0 for a pointer" "write nullptr")
-chunked_expect_one_error(mistakes 7 "a call with two wrong types" "does not convert")
-chunked_expect_one_error(mistakes 8 "a fractional grid" "an integer or a dim3")
-chunked_expect_one_error(mistakes 9 "a CPU function without an index" "the function takes")
-chunked_expect_one_error(mistakes 10 "a temporary for a reference" "takes no temporary")
-chunked_expect_one_error(mistakes 11 "a device function without an index" "the function takes")
-chunked_expect_one_error(mistakes 12 "a function pointer for for_each" "a __device__ lambda")
-chunked_expect_one_error(mistakes 13 "a range function without an end" "the function takes")
-chunked_expect_one_error(mistakes 14 "const memory to keep" "Declare const memory")
-chunked_expect_one_error(mistakes 15 "pointers to keep" "addresses change")
-
-chunked_expect_one_error(loop_mistakes 1 "a body that returns a value" "return stop")
-chunked_expect_one_error(loop_mistakes 2 "a mutable body" "the body is mutable")
-chunked_expect_one_error(loop_mistakes 3 "a body that copies a kept variable" "by value")
-chunked_expect_one_error(loop_mistakes 4 "a generic body that copies a kept variable" "by value")
-chunked_expect_one_error(loop_mistakes 5 "a repeat body that copies a kept variable" "by value")
-chunked_expect_one_error(loop_mistakes 6 "a const kept variable" "is const")
-chunked_expect_one_error(loop_mistakes 7 "a temporary kept variable" "is a temporary")
-chunked_expect_one_error(loop_mistakes 8 "a kept variable with a copy constructor" "not trivially copyable")
-chunked_expect_one_error(loop_mistakes 9 "a repeat body without a stop" "parameters do not fit")
-chunked_expect_one_error(loop_mistakes 10 "a kept variable that is not passed" "parameters do not fit")
-chunked_expect_one_error(loop_mistakes 11 "a fractional stride" "are integers")
-chunked_expect_one_error(loop_mistakes 12 "a function that copies a kept variable" "by value")
-chunked_expect_one_error(loop_mistakes 13 "a mutable generic body" "the body is mutable")
-chunked_expect_one_error(loop_mistakes 14 "a const kept variable with a generic body" "is const")
-chunked_expect_one_error(loop_mistakes 15 "a generic copy beside another index type" "by value")
-
-foreach(language CXX CUDA)
-  set(name "consumer/a ${language} project that adds the library gets only the library")
-  add_test(NAME "${name}"
-           COMMAND "${CMAKE_CTEST_COMMAND}" --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/consumer"
-                   "${CMAKE_CURRENT_BINARY_DIR}/consumer_${language}"
-                   --build-generator "${CMAKE_GENERATOR}" --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
-                   --build-options -DLANGUAGE=${language}
-                                   "-DCUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/.."
-                                   "-DCMAKE_CUDA_COMPILER=${CMAKE_CUDA_COMPILER}"
-                   --test-command consumer)
-  # It starts early, so that it does not finish alone.
-  set_tests_properties("${name}" PROPERTIES COST 10)
-endforeach()

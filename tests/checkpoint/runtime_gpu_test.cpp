@@ -1,6 +1,6 @@
 // What checkpoints and diagnosis ask of the real CUDA runtime.
 
-#include <checkpoint/gpu_kernels.hpp>
+#include <checkpoint/gpu_jobs.hpp>
 #include <checkpoint/kill_rounds.hpp>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
@@ -178,20 +178,6 @@ TEST_CASE("saving and restoring wait for no other stream", "[huge]") {
   CHECK(run(UINT64_MAX).restored);
   CHECK(cudaStreamQuery(other.get()) == cudaErrorNotReady);
   REQUIRE(cudaStreamSynchronize(other.get()) == cudaSuccess);
-}
-
-TEST_CASE("the devices are those of the runtime") {
-  require_gpu();
-  int count = 0;
-  REQUIRE(cudaGetDeviceCount(&count) == cudaSuccess);
-  const std::vector<chunked::device> found = chunked::devices();
-  REQUIRE(found.size() == static_cast<std::size_t>(count));
-  cudaDeviceProp properties{};
-  REQUIRE(cudaGetDeviceProperties(&properties, count - 1) == cudaSuccess);
-  CHECK(found.back().ordinal == count - 1);
-  CHECK(found.back().name == properties.name);
-  CHECK(found.back().preemption == (properties.computePreemptionSupported != 0));
-  CHECK(chunked::best_device());
 }
 
 // The fault ends CUDA for the process, so this test is hidden and CTest runs it by itself.

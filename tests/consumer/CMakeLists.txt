@@ -1,13 +1,32 @@
-# A user's project that enables only <LANGUAGE>, and must get the library and nothing else.
-cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES ${LANGUAGE})
+# Each way to get the library, tried by the outside project in project/.
 
-add_subdirectory(../.. chunked)
-add_executable(consumer main.cpp)
-set_source_files_properties(main.cpp PROPERTIES LANGUAGE ${LANGUAGE})
-target_link_libraries(consumer PRIVATE chunked::chunked)
+set(tools --no-warn-unused-cli "-G${CMAKE_GENERATOR}" "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}"
+          "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCMAKE_CUDA_COMPILER=${CMAKE_CUDA_COMPILER}"
+          "-DCUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/..")
 
-get_directory_property(subdirectories DIRECTORY ../.. SUBDIRECTORIES)
-if(subdirectories OR EXISTS "${CMAKE_BINARY_DIR}/chunked/deps" OR CMAKE_BUILD_TYPE)
-  message(FATAL_ERROR "The library built, downloaded or configured more than itself.")
+function(chunked_test_way way name)
+  add_test(NAME "consumer/${name}"
+           COMMAND "${CMAKE_COMMAND}" -DWAY=${way} "-DSOURCE=${PROJECT_SOURCE_DIR}"
+                   "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${way}" "-DTOOLS=${tools}"
+                   "-DNVCC=${CMAKE_CUDA_COMPILER}" "-DCXX=${CMAKE_CXX_COMPILER}"
+                   "-DCUDA_INCLUDES=${CUDAToolkit_INCLUDE_DIRS}"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/get_library.cmake")
+  # They start early, so that none finishes alone.
+  set_tests_properties("consumer/${name}" PROPERTIES COST 10 TIMEOUT 600)
+  # Their jobs would disturb the timing of others.
+  if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
+    set_tests_properties("consumer/${name}" PROPERTIES RESOURCE_LOCK gpu)
+  endif()
+endfunction()
+
+chunked_test_way(install "find_package checks the version and works after the prefix has moved")
+chunked_test_way(archive "a CPack archive works where it is unpacked")
+chunked_test_way(subdirectory_cxx "add_subdirectory gives a C++ project only the library")
+chunked_test_way(subdirectory_cuda "add_subdirectory gives a CUDA project only the library")
+chunked_test_way(single_file "the single file works alone in a project without CMake")
+find_package(Git QUIET)
+if(Git_FOUND)
+  chunked_test_way(fetch "FetchContent gives a project only the library")
+else()
+  chunked_add_skipped_test("consumer/FetchContent gives a project only the library" git)
 endif()

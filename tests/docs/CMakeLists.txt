@@ -10,9 +10,6 @@ add_library(manual_samples OBJECT samples.cu)
 target_link_libraries(manual_samples PRIVATE chunked::chunked)
 target_compile_options(manual_samples PRIVATE
                        $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
-if(CHUNKED_TEST_ARCHITECTURES)
-  set_target_properties(manual_samples PROPERTIES CUDA_ARCHITECTURES "${CHUNKED_TEST_ARCHITECTURES}")
-endif()
 
 set(missing_headers "")
 if(MPI_CXX_FOUND)

@@ -7,8 +7,7 @@ add_executable(gpu_victim gpu_victim.cu)
 target_include_directories(gpu_victim PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(gpu_victim PRIVATE chunked::chunked)
 
-set(fake_doctor_sources "${PROJECT_SOURCE_DIR}/examples/doctor.cpp"
-                        "${CMAKE_CURRENT_SOURCE_DIR}/fake_runtime.cpp")
+set(fake_doctor_sources ../../examples/doctor.cpp fake_runtime.cpp)
 add_executable(fake_doctor ${fake_doctor_sources})
 target_link_libraries(fake_doctor PRIVATE chunked::chunked)
 
@@ -27,38 +26,23 @@ if(MPI_CXX_FOUND)
   file(CREATE_LINK ../../examples/mpi_collatz "${CMAKE_CURRENT_BINARY_DIR}/mpi_collatz" SYMBOLIC)
 endif()
 
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/*")
-list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE cuda_includes)
-
-# chunked_add_foreign_program(<file> COMPILER <command>... SOURCES <file>...)
-function(chunked_add_foreign_program file)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMPILER;SOURCES")
-  add_custom_command(
-    OUTPUT ${file} DEPENDS ${arg_SOURCES} ${headers} VERBATIM COMMAND_EXPAND_LISTS
-    COMMAND ${arg_COMPILER} -std=c++17 -Wall -Wextra -Wconversion -Wshadow
-            $<$<BOOL:${CHUNKED_WARNINGS_AS_ERRORS}>:-Werror> "-I${PROJECT_SOURCE_DIR}/include"
-            ${cuda_includes} ${arg_SOURCES} -o ${file})
-  add_custom_target(build_${file} DEPENDS ${file})
-  add_dependencies(test_programs build_${file})
-endfunction()
-
-find_program(CHUNKED_MINGW x86_64-w64-mingw32-g++-posix)
+set(host_flags -std=c++17 ${host_warnings} ${cuda_includes})
 if(CHUNKED_MINGW)
-  chunked_add_foreign_program(windows_doctor.exe COMPILER "${CHUNKED_MINGW}" -static
-                              SOURCES ${fake_doctor_sources})
-  chunked_add_foreign_program(windows_victim.exe COMPILER "${CHUNKED_MINGW}" -static
-                              SOURCES "${CMAKE_CURRENT_SOURCE_DIR}/cpu_victim.cpp")
+  set(mingw "${CHUNKED_MINGW}" -static ${host_flags})
+  chunked_add_foreign_program(windows_doctor.exe COMPILER ${mingw} SOURCES ${fake_doctor_sources})
+  chunked_add_foreign_program(windows_victim.exe COMPILER ${mingw} SOURCES cpu_victim.cpp)
+  add_dependencies(test_programs build_windows_doctor.exe build_windows_victim.exe)
 endif()
 
 # Some systems package libFuzzer apart from clang.
-find_program(CHUNKED_CLANG NAMES clang++-22 clang++)
 if(CHUNKED_CLANG)
   execute_process(COMMAND "${CHUNKED_CLANG}" -print-runtime-dir OUTPUT_VARIABLE clang_runtime
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
   file(GLOB libfuzzer "${clang_runtime}/libclang_rt.fuzzer*" "${clang_runtime}/../linux/libclang_rt.fuzzer*")
 endif()
 if(libfuzzer)
-  chunked_add_foreign_program(reader_fuzzer
-    COMPILER "${CHUNKED_CLANG}" -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-    SOURCES "${CMAKE_CURRENT_SOURCE_DIR}/reader_fuzzer.cpp")
+  chunked_add_foreign_program(reader_fuzzer SOURCES reader_fuzzer.cpp
+    COMPILER "${CHUNKED_CLANG}" ${host_flags} -O1 -fsanitize=fuzzer,address,undefined
+             -fno-sanitize-recover=all)
+  add_dependencies(test_programs build_reader_fuzzer)
 endif()

@@ -1,4 +1,4 @@
-#include <checkpoint/gpu_kernels.hpp>
+#include <checkpoint/gpu_jobs.hpp>
 #include <support/gpu_operations.cuh>
 #include <support/range_counter.cuh>
 

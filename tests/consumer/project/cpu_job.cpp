@@ -1,4 +1,8 @@
+#ifdef COPIED_SINGLE_FILE
+#include "chunked.cuh"
+#else
 #include <chunked/chunked.hpp>
+#endif
 
 #include <atomic>
 #include <cstdint>

@@ -20,6 +20,10 @@ struct no_item {
 };
 void no_range(std::uint64_t /*begin*/, std::uint64_t /*end*/) { FAIL("there was a range"); }
 
+TEST_CASE("a device without cooperative launches refuses one with the reason") {
+  check_misuse("Pascal or later", [] { chunked::detail::check_cooperative({}, 1, 1, false); });
+}
+
 TEST_CASE("a job without items or blocks is finished unless its control is cancelled") {
   observer seen;
   const chunked::options options = seen.options(1s);

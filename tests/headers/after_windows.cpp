@@ -1,0 +1,28 @@
+// The library after <windows.h> with its min and max. In C++, only Microsoft's header defines
+// those, and only Microsoft's standard library bears them, so they come here, after MinGW's.
+
+#ifdef _WIN32
+
+#include "standard_headers.hpp"
+
+#include <windows.h>
+
+#define min(a, b) (((a) < (b)) ? (a) : (b))
+#define max(a, b) (((a) > (b)) ? (a) : (b))
+
+#include <chunked/chunked.hpp>
+
+static_assert(max(1, 2) == 2 && min(1, 2) == 1);
+
+namespace windows = chunked::detail::windows;
+static_assert(windows::error_success == ERROR_SUCCESS);
+static_assert(windows::error_file_not_found == ERROR_FILE_NOT_FOUND);
+static_assert(windows::error_sharing_violation == ERROR_SHARING_VIOLATION);
+static_assert(windows::generic_write == GENERIC_WRITE);
+static_assert(windows::open_always == OPEN_ALWAYS);
+static_assert(windows::file_flag_delete_on_close == FILE_FLAG_DELETE_ON_CLOSE);
+static_assert(windows::movefile_replace_existing == MOVEFILE_REPLACE_EXISTING);
+static_assert(windows::movefile_write_through == MOVEFILE_WRITE_THROUGH);
+static_assert(windows::rrf_rt_reg_dword == RRF_RT_REG_DWORD);
+
+#endif

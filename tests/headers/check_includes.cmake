@@ -1,0 +1,40 @@
+# Fails if a header includes one of a later layer, or a standard header that is not listed.
+# The layers are the rows of the table in docs/architecture.md.
+
+cmake_minimum_required(VERSION 3.25)
+
+file(READ "${ROOT}/docs/architecture.md" page)
+string(REGEX MATCHALL "\n\\| `[a-z]+/`" layers "${page}")
+list(TRANSFORM layers REPLACE "[^a-z]" "")
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/standard_headers.hpp" listed REGEX "^#include")
+
+# The headers outside those folders may be included by all.
+function(find_layer path result)
+  set(${result} -1 PARENT_SCOPE)
+  if(path MATCHES "chunked/detail/([a-z_]+)/")
+    list(FIND layers ${CMAKE_MATCH_1} layer)
+    if(layer EQUAL -1)
+      message(SEND_ERROR "docs/architecture.md has no layer for ${path}.")
+    endif()
+    set(${result} ${layer} PARENT_SCOPE)
+  endif()
+endfunction()
+
+file(GLOB_RECURSE headers RELATIVE "${ROOT}/include" "${ROOT}/include/*")
+set(unused "${listed}")
+foreach(header IN LISTS headers)
+  find_layer("${header}" own)
+  file(STRINGS "${ROOT}/include/${header}" lines REGEX "^#include")
+  foreach(line IN LISTS lines)
+    find_layer("${line}" other)
+    if(header MATCHES "/detail/" AND other GREATER own)
+      message(SEND_ERROR "${header} reaches into a later layer: ${line}")
+    elseif(line MATCHES "<[a-z_]+>" AND NOT line IN_LIST listed)
+      message(SEND_ERROR "${header} needs a header that standard_headers.hpp lacks: ${line}")
+    endif()
+    list(REMOVE_ITEM unused "${line}")
+  endforeach()
+endforeach()
+if(unused)
+  message(SEND_ERROR "standard_headers.hpp lists what no header includes: ${unused}")
+endif()
