@@ -15,6 +15,6 @@ void run(float* values, unsigned count) { chunked_launch({count, 1}, scale, valu
 #else
 __global__ void scale(float* values) { values[blockIdx.x] *= 2; }
 
-void run(float* values, unsigned count) { scale<<<count, 1> > >(values); }
+void run(float* values, unsigned count) { scale<<<count, 1>>>(values); }
 #endif
 // NOLINTEND(misc-use-internal-linkage)
