@@ -23,7 +23,8 @@ void check_edit(void (*plain)(float*, int), void (*edited)(float*, int, chunked:
   const example::device_array<float> once(start);
   float* data = once.data();
   void* arguments[] = {static_cast<void*>(&data), &length};
-  REQUIRE(cudaLaunchCooperativeKernel(plain, size.grid, size.block, arguments) == cudaSuccess);
+  REQUIRE(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(plain), size.grid, size.block,
+                                      arguments) == cudaSuccess);
   REQUIRE(once.to_vector() != start);
 
   const example::device_array<float> in_slices(start);

@@ -33,7 +33,7 @@ TEST_CASE("a job allocates nothing after the first") {
   run();
   const std::size_t free_before = free_device_bytes();
   const unsigned before_options = count_allocations();
-  const chunked::options options;
+  const chunked::options options{};
   const unsigned before = count_allocations();
   for (int job = 0; job < 50; ++job) {
     run();

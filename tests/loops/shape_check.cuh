@@ -109,7 +109,7 @@ class shape_check {
     }
     SECTION("interrupted") {
       const auto run = [&](const backend& gpu, const chunked::options& options) {
-        shape_check on_it = *this;
+        [[maybe_unused]] shape_check on_it = *this;  // nvcc 12.0 misses a use in a pack expansion
         on_it.gpu_ = gpu;
         check_each({on_it.sliced(kernels, options, chunked::duration{6ms} / waves_)...}, true);
       };

@@ -27,7 +27,7 @@ TEST_CASE("two threads that share a GPU give the bits of one launch", "[share][h
   gpu.launch_unsliced({blocks, 128}, orbit_kernel<chunked::slice>, whole.data(), steps);
 
   const std::array<buffer<float>, 2> parts{buffer<float>(size), buffer<float>(size)};
-  const std::array<stream, 2> streams;
+  const std::array streams{stream(), stream()};
   gpu.share(2, [&](std::size_t i, const backend&, const chunked::work_share& handle) {
     chunked::options options = quiet(2ms);
     options.share = handle;

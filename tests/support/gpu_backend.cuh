@@ -81,7 +81,8 @@ class backend {
     if (size.cooperative) {
       chunked::detail::nth_t<sizeof...(Args), Params...> unsliced{};
       void* arguments[] = {static_cast<void*>(&args)..., &unsliced};
-      REQUIRE(cudaLaunchCooperativeKernel(kernel, size.grid, size.block, arguments) == cudaSuccess);
+      REQUIRE(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(kernel), size.grid,
+                                          size.block, arguments) == cudaSuccess);
     } else {
       kernel<<<size.grid, size.block, size.dynamic_bytes>>>(args..., {});
     }
