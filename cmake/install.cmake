@@ -12,6 +12,8 @@ set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/chunked")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/chunked" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS chunked EXPORT chunked-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT chunked-targets NAMESPACE chunked:: DESTINATION "${package_dir}")
+# For a project that exports, from its build folder, a target that links this one.
+export(EXPORT chunked-targets NAMESPACE chunked:: FILE "${PROJECT_BINARY_DIR}/chunked-targets.cmake")
 
 configure_file("${CMAKE_CURRENT_LIST_DIR}/chunked-config.cmake.in" chunked-config.cmake @ONLY)
 # Every release keeps the interface of those before it.

@@ -7,7 +7,7 @@ namespace chunked {
 
 /// Like slice, but a launch holds only the blocks that may run, so a huge grid costs nothing extra.
 /// The kernel uses block_index() and grid_size() in place of blockIdx and gridDim.
-class compact_slice : public detail::slice_calls<detail::grid_kind::compact> {
+class compact_slice : public detail::bases::slice_calls<detail::grid_kind::compact> {
  public:
   compact_slice() = default;
 

@@ -3,6 +3,7 @@
 #include <chunked/detail/executors/cuda_check.hpp>
 #include <chunked/detail/executors/current_device.hpp>
 #include <chunked/detail/executors/device_watchdog.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/platform/watchdog_limit.hpp>
 #include <chunked/watchdog.hpp>
 
@@ -26,6 +27,8 @@ struct device {
   bool preemption{};  ///< Whether the GPU can suspend a kernel to run other work.
   chunked::watchdog watchdog;
 };
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace detail {
 
@@ -79,5 +82,7 @@ inline double rough_speed(int ordinal) {
   return *std::max_element(all.begin(), all.end(),
                            [&](const device& a, const device& b) { return rank(a) < rank(b); });
 }
+
+CHUNKED_DETAIL_END_MODULE_LOCAL
 
 }  // namespace chunked

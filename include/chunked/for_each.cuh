@@ -3,9 +3,11 @@
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/checkpoint/identity.hpp>
 #include <chunked/detail/executors/describe_kernel.hpp>
+#include <chunked/detail/executors/kernel_build.cuh>
 #include <chunked/detail/executors/kernel_executor.cuh>
 #include <chunked/detail/executors/stream_memory.hpp>
 #include <chunked/detail/loops/visit_items.cuh>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/empty_job.hpp>
 #include <chunked/detail/run/job_settings.hpp>
 #include <chunked/detail/run/run_call.hpp>
@@ -22,6 +24,8 @@
 #include <memory>
 #include <optional>
 #include <type_traits>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked {
 namespace detail {
@@ -47,7 +51,8 @@ inline unsigned threads_for_items(std::uint64_t count) {
 }
 
 template <class Function>
-report run_items(const item_set& set, const job_settings& settings, Function& function) {
+report run_items(const item_set& set, const job_settings& settings, Function& function,
+                 const compiler& built_by) {
   if (set.count == 0) return run_empty_job(settings);
   const auto* const kernel = reinterpret_cast<const void*>(&for_each_kernel<Function>);
   const symbol name = type_symbol<Function>();
@@ -64,8 +69,9 @@ report run_items(const item_set& set, const job_settings& settings, Function& fu
   settle_grid(grid, settings, saver);
   config.grid = grid.blocks();
   config.block = grid.bands().threads;
-  kernel_executor<slice, 2> work(kernel, config, {work_unit::device_item, name, saver.has_value()},
-                                 grid.bands(), function);
+  kernel_executor<slice, 2> work({kernel, built_by}, config,
+                                 {work_unit::device_item, name, saver.has_value()}, grid.bands(),
+                                 function);
   return run_job(work, settings, saver);
 }
 
@@ -73,7 +79,7 @@ report run_items(const item_set& set, const job_settings& settings, Function& fu
 
 /// Calls `function(index)` or `function(index, stop)` on the device, once for each index, and
 /// returns when the job has ended.
-template <class Function>
+template <class Function, class Compiler = detail::compiler_here>
 report for_each(const items& indices, const options& job_options,
                 [[maybe_unused]] Function function) {
   static_assert(std::is_class_v<Function>,
@@ -83,16 +89,18 @@ report for_each(const items& indices, const options& job_options,
     const detail::item_set& set = detail::access::contents(indices);
     return detail::run_call(job_options, detail::item_set{set.count},
                             [&](const detail::job_settings& settings) {
-                              return detail::run_items(set, settings, function);
+                              return detail::run_items(set, settings, function, Compiler::value());
                             });
   } else {
     return {};
   }
 }
 
-template <class Function>
+template <class Function, class Compiler = detail::compiler_here>
 report for_each(const items& indices, Function function) {
   return chunked::for_each(indices, detail::default_options(), function);
 }
 
 }  // namespace chunked
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

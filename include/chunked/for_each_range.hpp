@@ -4,6 +4,7 @@
 #include <chunked/detail/checkpoint/identity.hpp>
 #include <chunked/detail/executors/range_executor.hpp>
 #include <chunked/detail/executors/stream_memory.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/empty_job.hpp>
 #include <chunked/detail/run/job_settings.hpp>
 #include <chunked/detail/run/run_call.hpp>
@@ -20,6 +21,8 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked {
 namespace detail {
@@ -75,3 +78,5 @@ report for_each_range(const items& indices, Enqueue&& enqueue) {
 }
 
 }  // namespace chunked
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

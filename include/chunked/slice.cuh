@@ -7,7 +7,7 @@ namespace chunked {
 
 /// A kernel's last parameter. Every slice launches the real grid, so blockIdx and gridDim hold.
 /// A default one means "not sliced", for launches with <<<>>>.
-class slice : public detail::slice_calls<detail::grid_kind::whole> {
+class slice : public detail::bases::slice_calls<detail::grid_kind::whole> {
  public:
   slice() = default;
 

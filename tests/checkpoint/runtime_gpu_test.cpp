@@ -2,6 +2,7 @@
 
 #include <checkpoint/gpu_jobs.hpp>
 #include <checkpoint/kill_rounds.hpp>
+#include <compilers/part.hpp>
 #include <support/matchers.hpp>
 #include <support/observer.hpp>
 #include <support/require_gpu.hpp>
@@ -71,6 +72,21 @@ TEST_CASE("suspended blocks go on where fewer of them fit at once") {
     CHECK(saved.work.shared_layout.at(1).name == "compiler");
     CHECK_THAT(saved.work.shared_layout.at(2).value, ContainsSubstring("sm_"));
   }
+}
+
+TEST_CASE("a checkpoint names the compiler of the source file that launches the kernel") {
+  require_gpu();
+  const auto is_debug = [](const part& launcher) {
+    const scratch_folder folder;
+    const counters count = zeros(1);
+    chunked::options options = saving(folder, 1);
+    options.stress = true;
+    options.checkpoint.keep(count.data(), 1);
+    launcher.count_in_shared(count.data(), options);
+    return snapshot_in(folder).work.shared_layout.at(1).value.find("-G") != std::string::npos;
+  };
+  CHECK(is_debug(per_thread_part()));
+  CHECK_FALSE(is_debug(legacy_part()));
 }
 
 TEST_CASE("ranges go on from a checkpoint with their device and host memory", "[api_error]") {

@@ -49,12 +49,16 @@ endif()
 # Without inlining, all source files share the linker's one copy of each function.
 string(REGEX REPLACE "-O[1-3]" -O0 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 add_library(per_thread_part OBJECT part.cu)
-target_compile_options(per_thread_part PRIVATE
+target_compile_options(per_thread_part PRIVATE -G
                        $<IF:$<CUDA_COMPILER_ID:NVIDIA>,--default-stream=per-thread,-fgpu-default-stream=per-thread>)
 add_library(parts SHARED part.cu $<TARGET_OBJECTS:per_thread_part>)
 foreach(target parts per_thread_part)
   target_include_directories(${target} PRIVATE ..)
   target_link_libraries(${target} PRIVATE chunked::chunked)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                             CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
+
+set(name "compilers/a shared library exports nothing that reaches its CUDA runtime")
+add_test(NAME "${name}" COMMAND "${CMAKE_NM}" -DC --defined-only $<TARGET_FILE:parts>)
+set_tests_properties("${name}" PROPERTIES PASS_REGULAR_EXPRESSION legacy_part FAIL_REGULAR_EXPRESSION
+  "chunked::(chunked_launch|for_each|detail::(run_(kernel|ranges)|[a-z]+_executor|cuda_check))")

@@ -2,6 +2,7 @@
 
 #include <compilers/part.hpp>
 #include <support/kernels.cuh>
+#include <support/matchers.hpp>
 #include <support/stream.hpp>
 
 namespace test {
@@ -10,6 +11,24 @@ namespace {
 __global__ void write_after_a_while(unsigned* value) {
   spend(500'000'000);
   *value = 41;
+}
+
+__global__ void add_ten(unsigned* value, chunked::slice slice = {}) {
+  slice.enter();
+  *value += 10;
+}
+
+TEST_CASE("a program and a shared library each launch a kernel of the same signature") {
+  require_gpu();
+  const buffer<unsigned> value(1);
+  chunked_launch({1, 1}, add_ten, value.data());
+  legacy_part().increment(value.data(), {});
+  CHECK(value.to_vector()[0] == 11);
+}
+
+TEST_CASE("a failed launch in the range of a shared library is an error", "[api_error]") {
+  require_gpu();
+  check_error(chunked::failure::cuda, "in the range function", legacy_part().launch_badly);
 }
 
 TEST_CASE("a job waits for other streams only if its source file's default stream does") {

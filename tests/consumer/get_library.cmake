@@ -36,6 +36,7 @@ endforeach()
 
 if(WAY STREQUAL "subdirectory_cxx")
   use_library(add_subdirectory "${checkout}" CXX)
+  run("${CMAKE_COMMAND}" -DEXPORTS=ON project/build)
 elseif(WAY STREQUAL "subdirectory_cuda")
   use_library(add_subdirectory "${checkout}" CUDA)
 elseif(WAY STREQUAL "fetch")

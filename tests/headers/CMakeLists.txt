@@ -28,6 +28,8 @@ chunked_test_headers("they keep to their layers and to the listed system headers
 chunked_test_headers("they survive the macros of Windows and Qt and X11 without RTTI"
                      "${CMAKE_CXX_COMPILER}" ${parse} -fno-rtti "${builtins}"
                      "${here}/after_macros.cpp")
+chunked_test_headers("their functions do not compete with a user's of the same name"
+                     "${CMAKE_CXX_COMPILER}" ${parse} "${builtins}" "${here}/name_lookup.cpp")
 foreach(order before after)
   set(name "under MinGW they may come ${order} windows.h")
   if(CHUNKED_MINGW)

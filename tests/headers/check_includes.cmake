@@ -1,4 +1,5 @@
 # Fails if a header includes one of a later layer, or a standard header that is not listed.
+# Also if it calls the CUDA runtime from code that the loader may merge between shared libraries.
 # The layers are the rows of the table in docs/architecture.md.
 
 cmake_minimum_required(VERSION 3.25)
@@ -23,6 +24,12 @@ endfunction()
 file(GLOB_RECURSE headers RELATIVE "${ROOT}/include" "${ROOT}/include/*")
 set(unused "${listed}")
 foreach(header IN LISTS headers)
+  file(READ "${ROOT}/include/${header}" text)
+  string(REGEX REPLACE "//[^\n]*|\"[^\"\n]*\"" "" code "${text}")
+  if(code MATCHES "cuda[A-Z][A-Za-z]*\\(" AND NOT code MATCHES "BEGIN_MODULE_LOCAL")
+    message(SEND_ERROR "${header} calls the CUDA runtime. See detail/module_local.hpp.")
+  endif()
+
   find_layer("${header}" own)
   file(STRINGS "${ROOT}/include/${header}" lines REGEX "^#include")
   foreach(line IN LISTS lines)

@@ -18,7 +18,7 @@ namespace chunked::detail {
 template <class Number>
 std::string number_text(Number number) {
   if constexpr (std::is_enum_v<Number>) {
-    return number_text(static_cast<std::underlying_type_t<Number>>(number));
+    return detail::number_text(static_cast<std::underlying_type_t<Number>>(number));
   } else if constexpr (std::is_floating_point_v<Number>) {
     // The shortest text that reads back as the same number, in any locale.
     std::array<char, 48> text{};

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/cuda_failure.hpp>
 
 #include <cuda_runtime_api.h>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -15,3 +18,5 @@ inline void cuda_check(cudaError_t code, const char* doing) {
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

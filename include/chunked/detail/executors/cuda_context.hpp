@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chunked/detail/executors/driver_calls.hpp>
+#include <chunked/detail/module_local.hpp>
 
 #include <cuda_runtime_api.h>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -42,3 +45,5 @@ class cuda_context {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

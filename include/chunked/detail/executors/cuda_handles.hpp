@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/duration.hpp>
 
 #include <cuda_runtime_api.h>
@@ -10,6 +11,8 @@
 #include <type_traits>
 
 // Owners of CUDA's resources.
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -69,3 +72,5 @@ inline duration time_between(cudaEvent_t earlier, cudaEvent_t later) {
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 
 #include <cuda_runtime_api.h>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -19,3 +22,5 @@ inline int device_attribute(cudaDeviceAttr attribute, int ordinal = current_devi
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

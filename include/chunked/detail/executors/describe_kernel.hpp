@@ -6,6 +6,7 @@
 #include <chunked/detail/executors/device_watchdog.hpp>
 #include <chunked/detail/executors/driver_calls.hpp>
 #include <chunked/detail/executors/shape_checks.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/launch_shape.hpp>
 
@@ -13,6 +14,8 @@
 
 #include <algorithm>
 #include <cstdint>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -103,3 +106,5 @@ inline kernel_description describe_kernel(const void* kernel, const launch_confi
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

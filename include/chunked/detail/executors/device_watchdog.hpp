@@ -1,12 +1,15 @@
 #pragma once
 
 #include <chunked/detail/executors/current_device.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/platform/watchdog_limit.hpp>
 #include <chunked/watchdog.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <chrono>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -38,3 +41,5 @@ inline watchdog recent_watchdog() {
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

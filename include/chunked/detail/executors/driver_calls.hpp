@@ -1,11 +1,14 @@
 #pragma once
 
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/platform/symbol.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -67,3 +70,5 @@ inline symbol kernel_symbol(const void* kernel) {
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -4,10 +4,13 @@
 #include <chunked/detail/executors/cuda_check.hpp>
 #include <chunked/detail/executors/cuda_context.hpp>
 #include <chunked/detail/executors/cuda_handles.hpp>
+#include <chunked/detail/module_local.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <atomic>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -64,3 +67,5 @@ class interrupt_line {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -3,11 +3,14 @@
 #include <chunked/detail/executors/cuda_check.hpp>
 #include <chunked/detail/executors/current_device.hpp>
 #include <chunked/detail/executors/stream_capture.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/error.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <string>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -55,3 +58,5 @@ class job_stream {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

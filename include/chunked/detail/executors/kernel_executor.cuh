@@ -13,6 +13,7 @@
 #include <chunked/detail/executors/slice_waiter.hpp>
 #include <chunked/detail/executors/stream_memory.hpp>
 #include <chunked/detail/executors/workspace_lease.cuh>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/launch_shape.hpp>
 
@@ -23,6 +24,8 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -39,13 +42,14 @@ class kernel_executor final : public executor {
  public:
   /// The arguments have the kernel's parameter types, and outlive the executor.
   template <class... Params>
-  kernel_executor(const void* kernel, const launch_config& config, const kernel_use& use,
+  kernel_executor(const built_kernel& kernel, const launch_config& config, const kernel_use& use,
                   Params&... arguments)
       : kernel_(kernel),
         config_(config),
         checkpointed_(use.checkpointed),
         stream_(config.stream),
-        description_(describe_kernel(kernel, config, use, launches_whole_grid<Slice>(config))),
+        description_(
+            describe_kernel(kernel.address, config, use, launches_whole_grid<Slice>(config))),
         space_(context_.id(), ring_log2_for(geometry())),
         ledger_(geometry(), job_view(description_.state)),
         arguments_{static_cast<void*>(std::addressof(arguments))..., &slice_} {}
@@ -144,9 +148,9 @@ class kernel_executor final : public executor {
     // meanwhile. Behind a slice, that would hold up a cancel. Asking for attributes is not enough.
     if (space_->swap_closing_kernel(closing_kernel()) != closing_kernel()) close({}, nullptr);
     cuda_check(config_.cooperative
-                   ? cudaLaunchCooperativeKernel(kernel_, grid, config_.block, arguments_.data(),
-                                                 config_.shared_bytes, stream)
-                   : cudaLaunchKernel(kernel_, grid, config_.block, arguments_.data(),
+                   ? cudaLaunchCooperativeKernel(kernel_.address, grid, config_.block,
+                                                 arguments_.data(), config_.shared_bytes, stream)
+                   : cudaLaunchKernel(kernel_.address, grid, config_.block, arguments_.data(),
                                       config_.shared_bytes, stream),
                "launching the kernel");
     cuda_check(cudaEventRecord(slot.kernel_ended, stream), "queueing a slice");
@@ -160,7 +164,7 @@ class kernel_executor final : public executor {
         "queueing a slice");
   }
 
-  const void* kernel_;
+  built_kernel kernel_;
   launch_config config_;
   bool checkpointed_;
   job_stream stream_;
@@ -177,3 +181,5 @@ class kernel_executor final : public executor {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -2,11 +2,14 @@
 
 #include <chunked/detail/device/pool_layout.cuh>
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
 #include <cstddef>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -52,3 +55,5 @@ class pool_memory {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

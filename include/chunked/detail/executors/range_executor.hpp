@@ -8,6 +8,7 @@
 #include <chunked/detail/executors/job_stream.hpp>
 #include <chunked/detail/executors/slice_waiter.hpp>
 #include <chunked/detail/index_range.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/executor.hpp>
 #include <chunked/items.hpp>
 #include <chunked/loop_break.hpp>
@@ -19,6 +20,8 @@
 #include <cstdint>
 #include <functional>
 #include <utility>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -139,3 +142,5 @@ class range_executor final : public executor {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

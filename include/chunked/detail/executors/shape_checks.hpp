@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/text.hpp>
 #include <chunked/error.hpp>
 #include <chunked/launch_shape.hpp>
@@ -8,6 +9,8 @@
 
 #include <cstdint>
 #include <string>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -85,3 +88,5 @@ inline void check_cooperative(const cudaFuncAttributes& kernel, std::uint64_t bl
 }
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/executor.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <chrono>
 #include <thread>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -55,3 +58,5 @@ class slice_waiter {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <chunked/detail/executors/cuda_check.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/error.hpp>
 
 #include <cuda_runtime_api.h>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -41,3 +44,5 @@ class relaxed_capture_mode {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

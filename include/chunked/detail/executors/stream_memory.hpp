@@ -5,6 +5,7 @@
 #include <chunked/detail/executors/cuda_handles.hpp>
 #include <chunked/detail/executors/driver_calls.hpp>
 #include <chunked/detail/executors/job_stream.hpp>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/error.hpp>
 
 #include <cuda_runtime_api.h>
@@ -12,6 +13,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -85,3 +88,5 @@ class stream_memory final : public job_memory {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -5,6 +5,7 @@
 #include <chunked/detail/executors/cuda_handles.hpp>
 #include <chunked/detail/executors/interrupt_line.cuh>
 #include <chunked/detail/executors/pool_memory.cuh>
+#include <chunked/detail/module_local.hpp>
 #include <chunked/detail/run/executor.hpp>
 
 #include <cuda_runtime_api.h>
@@ -14,6 +15,8 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -115,3 +118,5 @@ class workspace {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

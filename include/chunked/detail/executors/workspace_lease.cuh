@@ -2,9 +2,12 @@
 
 #include <chunked/detail/executors/cuda_context.hpp>
 #include <chunked/detail/executors/workspace.cuh>
+#include <chunked/detail/module_local.hpp>
 
 #include <list>
 #include <mutex>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -60,3 +63,5 @@ class workspace_lease {
 };
 
 }  // namespace chunked::detail
+
+CHUNKED_DETAIL_END_MODULE_LOCAL

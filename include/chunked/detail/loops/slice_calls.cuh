@@ -22,6 +22,10 @@ inline constexpr bool is_number_v = std::is_arithmetic_v<T> || std::is_enum_v<T>
 template <class T>
 inline constexpr bool is_bound_v = is_size_v<T> && sizeof(T) <= sizeof(word);
 
+// A call with a slice among its arguments also looks into the namespace of the slice's bases. This
+// one has no functions, so none of the library's can take the place of the user's.
+namespace bases {
+
 /// The resumable loops, at one pacing. A thread runs at most one.
 template <grid_kind Grid, pacing Pacing>
 class loop_calls {
@@ -142,4 +146,5 @@ class slice_calls : public loop_calls<Grid, pacing::block> {
       : loop_calls<Grid, pacing::block>(view) {}
 };
 
+}  // namespace bases
 }  // namespace chunked::detail

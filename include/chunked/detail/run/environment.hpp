@@ -12,6 +12,19 @@
 
 namespace chunked::detail {
 
+/// Empty if it is not set.
+inline std::string environment_variable(const char* name) {
+#ifdef _MSC_VER
+#pragma warning(push)
+#pragma warning(disable : 4996)  // New Visual Studio projects make this deprecation an error.
+#endif
+  const char* const text = std::getenv(name);
+#ifdef _MSC_VER
+#pragma warning(pop)
+#endif
+  return text != nullptr ? text : "";
+}
+
 inline duration parse_budget_ms(const std::string& text) {
   double milliseconds = 0;
   const char* const last = text.data() + text.size();
@@ -28,14 +41,13 @@ inline duration parse_budget_ms(const std::string& text) {
 /// The budget that a job runs with: the environment's if it has one, else the program's.
 inline duration resolve_budget(duration requested) {
   check_budget(requested, "options.budget");
-  const char* const text = std::getenv("CHUNKED_BUDGET_MS");
-  return text != nullptr && *text != '\0' ? parse_budget_ms(text) : requested;
+  const std::string text = environment_variable("CHUNKED_BUDGET_MS");
+  return text.empty() ? requested : parse_budget_ms(text);
 }
 
 /// Whether a job runs under stress. The environment can turn it on, but not off.
 inline bool resolve_stress(bool requested) {
-  const char* const variable = std::getenv("CHUNKED_STRESS");
-  const std::string text = variable != nullptr ? variable : "";
+  const std::string text = environment_variable("CHUNKED_STRESS");
   if (!text.empty() && text != "0" && text != "1") {
     throw error(failure::misuse,
                 "CHUNKED_STRESS is \"" + text + "\", but must be 1 or 0. Correct it or unset it.");
