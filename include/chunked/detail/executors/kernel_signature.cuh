@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chunked/compact_slice.cuh>
-#include <chunked/detail/module_local.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/slice.cuh>
 
@@ -10,8 +9,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-
-CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -80,5 +77,3 @@ struct kernel_signature {
 };
 
 }  // namespace chunked::detail
-
-CHUNKED_DETAIL_END_MODULE_LOCAL

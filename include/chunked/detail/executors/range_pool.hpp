@@ -1,13 +1,10 @@
 #pragma once
 
 #include <chunked/detail/index_range.hpp>
-#include <chunked/detail/module_local.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <vector>
-
-CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
 namespace chunked::detail {
 
@@ -54,5 +51,3 @@ class range_pool {
 };
 
 }  // namespace chunked::detail
-
-CHUNKED_DETAIL_END_MODULE_LOCAL
