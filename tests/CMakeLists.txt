@@ -151,11 +151,7 @@ foreach(fault trap stray)
                        PROPERTIES LABELS gpu ${skip_rule} TIMEOUT 60 RESOURCE_LOCK gpu)
 endforeach()
 
-# Both builds change where variables live and how divergent threads meet at a barrier.
-chunked_add_tests(gpu_debug SOURCES loops/shapes_gpu_test.cu PROPERTIES RESOURCE_LOCK gpu)
-target_compile_options(gpu_debug_tests PRIVATE -G)
-chunked_add_tests(gpu_rdc SOURCES loops/shapes_gpu_test.cu PROPERTIES RESOURCE_LOCK gpu)
-set_target_properties(gpu_rdc_tests PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+add_subdirectory(loops)
 
 foreach(example monte_carlo md5_search mandelbrot matrix_product event_loop)
   if(TARGET ${example})

@@ -46,14 +46,14 @@ __device__ unsigned enter(const Slice& given, const trial& run) {
 
 struct by_block {
   template <class Slice>
-  __device__ static CHUNKED_DETAIL_INLINE Slice of(const Slice& given) {
+  __device__ static Slice of(const Slice& given) {
     return given;
   }
 };
 
 struct by_warp {
   template <class Slice>
-  __device__ static CHUNKED_DETAIL_INLINE auto of(const Slice& given) {
+  __device__ static auto of(const Slice& given) {
     return given.per_warp();
   }
 };
