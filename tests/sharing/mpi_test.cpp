@@ -32,7 +32,8 @@ TEST_CASE("1, 2 and 4 ranks run every item once", "[mpi]") {
 TEST_CASE("1, 2 and 4 ranks run every item once when one is killed and the job restarts", "[mpi]") {
   const shell sh;
   const int ranks = GENERATE(1, 2, 4);
-  REQUIRE(sh.run(on_ranks(sh, ranks, "mpi_victim kill c")).status != 0);
+  const command_result killed = sh.run(on_ranks(sh, ranks, "mpi_victim kill c"));
+  REQUIRE(killed.status != 0);
   REQUIRE(said_by(sh, 0).find("finished") == std::string::npos);
   run_victim(sh, ranks, "plain c");
   for (int rank = 0; rank < ranks; ++rank) {
