@@ -28,6 +28,8 @@ target_link_libraries(chunked INTERFACE CUDA::toolkit Threads::Threads ${CMAKE_D
 target_compile_features(chunked INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>
                                           $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
 
+include(cmake/compiled_target.cmake)
+
 if(CHUNKED_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -36,9 +36,10 @@ target_link_libraries(feature_benchmarks PRIVATE bench_support)
 
 add_executable(share_simulation sharing/simulation.cpp)
 target_include_directories(share_simulation PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(share_simulation PRIVATE chunked::chunked benchmark::benchmark
+target_link_libraries(share_simulation PRIVATE ${chunked_library} benchmark::benchmark
                                                CUDA::cudart_static)
 if(MPI_CXX_FOUND)
   add_executable(claim_latency sharing/claim_latency.cpp)
-  target_link_libraries(claim_latency PRIVATE chunked::chunked benchmark::benchmark MPI::MPI_CXX)
+  target_link_libraries(claim_latency PRIVATE ${chunked_library} benchmark::benchmark MPI::MPI_CXX
+                                              CUDA::cudart_static)
 endif()

@@ -19,6 +19,11 @@ configure_file("${CMAKE_CURRENT_LIST_DIR}/chunked-config.cmake.in" chunked-confi
 # Every release keeps the interface of those before it.
 write_basic_package_version_file(chunked-config-version.cmake VERSION ${version}
                                  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+# The build folder is a package too.
+foreach(file compiled_target.cmake engine.cpp)
+  configure_file("${CMAKE_CURRENT_LIST_DIR}/${file}" ${file} COPYONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${file}" DESTINATION "${package_dir}")
+endforeach()
 install(FILES "${PROJECT_BINARY_DIR}/chunked-config.cmake"
               "${PROJECT_BINARY_DIR}/chunked-config-version.cmake"
         DESTINATION "${package_dir}")

@@ -25,6 +25,13 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
 
+# The target that they link to get the library.
+option(CHUNKED_BUILD_HEADER_ONLY "Build the project's own programs without chunked::compiled" OFF)
+set(chunked_library chunked::compiled)
+if(CHUNKED_BUILD_HEADER_ONLY)
+  set(chunked_library chunked::chunked)
+endif()
+
 option(CHUNKED_WARNINGS_AS_ERRORS "Fail the project's own build on a compiler warning" OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${CHUNKED_WARNINGS_AS_ERRORS})
 

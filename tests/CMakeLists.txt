@@ -6,13 +6,17 @@ include(foreign_program.cmake)
 # only one level, which does not affect device code.
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
+# What a shared library must not export, because it reaches that library's CUDA runtime.
+string(CONCAT module_local_names "chunked::(chunked_launch|for_each|devices|free_idle_memory|"
+       "detail::(run_(kernel|items|ranges)|(kernel|range)_executor|runtime_api|cuda_check))")
+
 foreach(folder programs compile compilers consumer docs headers scripts)
   add_subdirectory(${folder})
 endforeach()
 
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support INTERFACE protein_search Catch2::Catch2WithMain)
+target_link_libraries(test_support INTERFACE Catch2::Catch2WithMain)
 target_compile_definitions(test_support INTERFACE
                            CHUNKED_SEARCH_PROGRAM="$<TARGET_FILE:smith_waterman>"
                            CHUNKED_TEST_PROGRAMS="$<TARGET_FILE_DIR:cpu_victim>"
@@ -29,6 +33,12 @@ function(chunked_add_tests group)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PROPERTIES")
   add_executable(${group}_tests ${arg_SOURCES})
   target_link_libraries(${group}_tests PRIVATE test_support)
+  if(group STREQUAL "tsan")
+    # Header-only, so that the engine is instrumented.
+    target_link_libraries(${group}_tests PRIVATE chunked::chunked CUDA::cudart_static)
+  else()
+    target_link_libraries(${group}_tests PRIVATE protein_search)
+  endif()
   add_dependencies(${group}_tests smith_waterman)
   if(group STREQUAL "simulator")
     target_compile_options(${group}_tests PRIVATE -O2)
@@ -47,13 +57,13 @@ chunked_join_sources(host_tests
   control/nested_jobs_test.cpp
   control/signals_test.cpp
   control/threads_test.cpp
-  executors/for_each_cpu_test.cpp
-  loops/ranges_test.cpp
-  run/budget_watch_test.cpp
-  run/diagnosis_test.cpp
-  run/duty_cycle_test.cpp
-  run/overdue_watch_test.cpp
-  run/run_job_test.cpp
+  cpu/for_each_cpu_test.cpp
+  device/loops/ranges_test.cpp
+  diagnostics/budget_watch_test.cpp
+  diagnostics/diagnosis_test.cpp
+  job/duty_cycle_test.cpp
+  diagnostics/overdue_watch_test.cpp
+  run/run_loop_test.cpp
   run/stress_test.cpp
   sharing/balance_test.cpp
   sharing/mpi_test.cpp
@@ -69,18 +79,19 @@ chunked_join_sources(host_tests
   checkpoint/lifetime_test.cpp
   checkpoint/processes_test.cpp
   compilers/parts_test.cpp
-  device/job_ledger_test.cpp
-  device/pool_layout_test.cpp
-  platform/devices_test.cpp
+  kernel/slice_protocol_test.cpp
+  kernel/pool_layout_test.cpp
+  cuda/devices_test.cpp
+  cuda/driver_types_test.cpp
   platform/wine_test.cpp
   protein_search/cpu_search_test.cpp
   protein_search/fasta_test.cpp
   protein_search/program_test.cpp
-  run/environment_test.cpp
+  job/environment_test.cpp
   run/progress_meter_test.cpp
-  run/warning_sink_test.cpp
+  diagnostics/warning_sink_test.cpp
   sizing/claim_sizer_test.cpp
-  sizing/item_bands_test.cpp
+  sizing/item_grid_test.cpp
   sizing/range_sizer_test.cpp
   sizing/slice_sizer_test.cpp)
 add_dependencies(host_tests test_programs)
@@ -90,21 +101,23 @@ target_include_directories(host_tests PRIVATE "${PROJECT_SOURCE_DIR}/bench")
 chunked_add_tests(tsan PROPERTIES ENVIRONMENT TSAN_OPTIONS=halt_on_error=1)
 chunked_join_sources(tsan_tests control/signals_test.cpp control/threads_test.cpp sharing/team_test.cpp
                      sharing/withdrawal_test.cpp control/nested_jobs_test.cpp)
-target_compile_options(tsan_tests PRIVATE -fsanitize=thread -g -O1)
+target_compile_options(tsan_tests PRIVATE -fsanitize=thread -g1 -O1)
 target_link_options(tsan_tests PRIVATE -fsanitize=thread)
 
 # Its own program, because it takes the place of a profiler.
 chunked_add_tests(nvtx SOURCES run/slice_trace_test.cpp)
 
 # Its own program, because it defines the device primitives for the host.
-chunked_add_tests(simulator SOURCES support/block_scheduler.cpp support/block_simulator.cpp)
+chunked_add_tests(simulator SOURCES support/block_scheduler.cpp support/block_simulator.cpp
+                                    support/simulated_cuda.cpp)
 chunked_join_sources(simulator_tests
   checkpoint/device_simulator_test.cpp
   device/protocol_simulator_test.cpp
-  loops/items_simulator_test.cpp
-  loops/rules_simulator_test.cpp
-  loops/shapes_simulator_test.cpp
-  loops/timing_simulator_test.cpp
+  device/loops/items_simulator_test.cpp
+  device/loops/rules_simulator_test.cpp
+  device/loops/shapes_simulator_test.cpp
+  device/loops/timing_simulator_test.cpp
+  kernel/executor_simulator_test.cpp
   sharing/device_simulator_test.cpp
   # Last, because its using-directive reaches the sources after it.
   device/close_slice_simulator_test.cpp)
@@ -112,43 +125,43 @@ chunked_join_sources(simulator_tests
 set_source_files_properties(support/block_scheduler.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
 
 chunked_add_tests(no_device
-  SOURCES executors/no_device_test.cu
+  SOURCES cuda/no_device_test.cu
   PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 
 chunked_add_tests(gpu
   SOURCES
     # The slowest to compile comes first, so that it does not finish alone.
-    loops/shapes_gpu_test.cu
+    device/loops/shapes_gpu_test.cu
     # Not joined: `extern __shared__` changes the shared memory of every kernel in a module.
-    executors/loops_gpu_test.cu
+    kernel/loops_gpu_test.cu
     support/allocations.cpp
   PROPERTIES RESOURCE_LOCK gpu)
 # A module with no resumable loop.
-chunked_join_sources(gpu_tests executors/launch_gpu_test.cu executors/memory_gpu_test.cu)
+chunked_join_sources(gpu_tests kernel/launch_gpu_test.cu kernel/memory_gpu_test.cu)
 chunked_join_sources(gpu_tests
   docs/guide_gpu_test.cu
   checkpoint/device_gpu_test.cu
   compilers/parts_gpu_test.cu
   device/protocol_gpu_test.cu
-  executors/allocation_gpu_test.cu
-  executors/good_guest_gpu_test.cu
-  loops/rules_gpu_test.cu
+  kernel/allocation_gpu_test.cu
+  kernel/good_guest_gpu_test.cu
+  device/loops/rules_gpu_test.cu
   sharing/device_gpu_test.cu
   sharing/runtime_gpu_test.cu)
 # A small module, because a job's first range includes the time to load it.
 chunked_join_sources(gpu_tests
   checkpoint/gpu_jobs.cu
   control/gpu_jobs.cu
-  executors/for_each_gpu_test.cu
-  executors/for_each_range_gpu_test.cu
+  kernel/for_each_gpu_test.cu
+  range/for_each_range_gpu_test.cu
   checkpoint/declarations_gpu_test.cu
   control/nested_jobs_gpu_test.cu
-  run/overdue_gpu_test.cu
+  diagnostics/overdue_gpu_test.cu
   OPTIONS --extended-lambda)
 chunked_join_sources(gpu_tests
   checkpoint/runtime_gpu_test.cpp
   control/control_gpu_test.cpp
-  platform/devices_gpu_test.cpp
+  cuda/devices_gpu_test.cpp
   protein_search/gpu_search_test.cpp)
 chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/loops.md"
                       "${CMAKE_CURRENT_BINARY_DIR}/generated/guide_kernels.cuh")
@@ -161,7 +174,7 @@ foreach(fault trap stray)
                        PROPERTIES LABELS gpu ${skip_rule} TIMEOUT 60 RESOURCE_LOCK gpu)
 endforeach()
 
-add_subdirectory(loops)
+add_subdirectory(device/loops)
 
 foreach(example jacobi monte_carlo md5_search mandelbrot matrix_product event_loop)
   if(TARGET ${example})

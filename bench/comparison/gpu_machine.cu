@@ -3,8 +3,6 @@
 
 #include <device_array.hpp>
 
-#include <chunked/detail/executors/cuda_handles.hpp>
-
 #include <algorithm>
 #include <chrono>
 #include <future>
@@ -99,7 +97,7 @@ class gpu_machine final : public machine {
   }
 
   std::string name_;
-  chunked::detail::unique_stream urgent_;
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> urgent_{nullptr, cudaStreamDestroy};
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <device_array.hpp>
 
-#include <chunked/detail/executors/current_device.hpp>
+#include <chunked/detail/cuda/device_queries.hpp>
 
 #include <vector>
 

@@ -44,7 +44,7 @@ void table_reporter::ReportRuns(const std::vector<Run>& runs) {
     if (const auto wrong = run.counters.find("wrong_result");
         wrong != run.counters.end() && wrong->second != 0) {
       GetErrorStream() << name << " did not give the result of one launch.\n";
-      has_failed_ = true;
+      status_failed = true;
     }
     samples_[name]["ms"].push_back(run.real_accumulated_time * 1e3);
     for (const auto& [counter, value] : run.counters) samples_[name][counter].push_back(value);

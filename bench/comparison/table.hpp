@@ -20,7 +20,7 @@ class table_reporter final : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& runs) override;
   void Finalize() override;
 
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
+  [[nodiscard]] bool has_failed() const { return status_failed; }
 
  private:
   using row = std::vector<std::string>;
@@ -43,7 +43,7 @@ class table_reporter final : public benchmark::BenchmarkReporter {
   /// By benchmark and counter, the value of each repetition.
   std::map<std::string, std::map<std::string, std::vector<double>>> samples_;
   std::string running_;
-  bool has_failed_{};
+  bool status_failed{};
 };
 
 }  // namespace bench

@@ -2,9 +2,7 @@
 
 #include <launch_timer.hpp>
 
-#include <chunked/duration.hpp>
-#include <chunked/options.hpp>
-#include <chunked/report.hpp>
+#include <chunked/chunked.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,17 +1,24 @@
-// A source file that does without the library, that INCLUDES it, or that also CALLS it.
+// A source file that does without the library, or that includes its HEADER. With that it may also
+// make a CALL, with or without OPTIONS.
 
-#if defined(INCLUDES) || defined(CALLS)
-#include <chunked/chunked.cuh>
+#ifdef HEADER
+#include HEADER
 #endif
 
 // NOLINTBEGIN(misc-use-internal-linkage): or nothing would be compiled
-#ifdef CALLS
+#ifdef CALL
 __global__ void scale(float* values, chunked::slice slice = {}) {
   slice.enter();
   values[blockIdx.x] *= 2;
 }
 
-void run(float* values, unsigned count) { chunked_launch({count, 1}, scale, values); }
+void run(float* values, unsigned count) {
+#ifdef OPTIONS
+  chunked_launch({count, 1}, chunked::options{chunked::duration{0.016}}, scale, values);
+#else
+  chunked_launch({count, 1}, scale, values);
+#endif
+}
 #else
 __global__ void scale(float* values) { values[blockIdx.x] *= 2; }
 

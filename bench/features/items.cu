@@ -41,10 +41,14 @@ __global__ void grid_stride(std::uint64_t items, hash_item<Times> function) {
 /// The fastest of several grids, from one wave up.
 template <int Times>
 launch_times best_hand_written(std::uint64_t indices, unsigned long long* sum) {
-  chunked::detail::launch_config config;
-  config.block = 256;
-  const auto wave = static_cast<unsigned>(
-      count_resident(reinterpret_cast<const void*>(grid_stride<Times>), config));
+  int per_multiprocessor = 0;
+  int multiprocessors = 0;
+  example::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_multiprocessor,
+                                                               grid_stride<Times>, 256, 0),
+                 "the occupancy");
+  example::check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0),
+                 "the device");
+  const auto wave = static_cast<unsigned>(per_multiprocessor * multiprocessors);
   launch_times best;
   best.span = chunked::duration::max();
   for (const unsigned waves : {1U, 4U, 32U, 256U}) {

@@ -26,7 +26,7 @@ void range_jump(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     const launch_times single = time_launches([&] {
       queue(0, count);
-      chunked::detail::cuda_check(cudaStreamSynchronize(nullptr), "the single launch");
+      example::check(cudaStreamSynchronize(nullptr), "the single launch");
     });
     chunked::report report;
     const launch_times sliced =

@@ -2,7 +2,7 @@
 // first add without a break, while the first stays inside MPI. With one such rank that is the
 // latency, and with many the rate at which the counters can answer.
 
-#include <chunked/detail/sharing/board.hpp>
+#include <chunked/detail/sharing/shared_counters.hpp>
 #include <chunked/mpi.hpp>
 
 #include <benchmark/benchmark.h>
@@ -16,9 +16,9 @@ constexpr int additions = 20'000;
 
 /// Returns when all ranks are done.
 void add_all(const chunked::work_share& share) {
-  chunked::detail::channel& line = *chunked::detail::access::contents(share).line();
-  chunked::detail::board counts(line);
-  chunked::detail::tally claim;
+  chunked::detail::channel& line = *chunked::detail::access::contents(share).channel;
+  chunked::detail::shared_counters counts(line);
+  chunked::detail::counter_values claim;
   claim.claimed = 1;
   for (int i = 0; i < additions && line.index() != 0; ++i) {
     counts.add(claim);

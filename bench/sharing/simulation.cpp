@@ -18,7 +18,7 @@ using test::duration;
 // The measurements in docs/sharing-benchmarks.md.
 constexpr test::simulated_network shared_memory{duration{0.8e-6}, duration{0.8e-6}};
 constexpr test::simulated_network tcp{duration{15e-6}, duration{12e-6},
-                                      chunked::detail::chore_interval};
+                                      chunked::detail::poll_task_interval};
 constexpr duration claim_gap{0.6e-3};
 
 /// A job of this ideal length, in which the slowest device runs so many waves of blocks.

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <chunked/control.hpp>
-#include <chunked/detail/access.hpp>
-#include <chunked/detail/control/signal_relay.hpp>
 
 #include <csignal>
 #include <initializer_list>
@@ -15,6 +13,7 @@ class cancel_on_signals {
  public:
   /// For Ctrl-C and SIGTERM. On Windows also for Ctrl-Break, and the console's closing counts as
   /// SIGTERM.
+  /// @param target The control to cancel. The guard keeps a copy.
 #ifdef _WIN32
   explicit cancel_on_signals(const control& target)
       : cancel_on_signals(target, {SIGINT, SIGTERM, SIGBREAK}) {}
@@ -23,16 +22,15 @@ class cancel_on_signals {
       : cancel_on_signals(target, {SIGINT, SIGTERM}) {}
 #endif
 
-  /// For these signals and no others, such as `{SIGINT, SIGTERM, SIGUSR1}`.
+  /// For these signals and no others.
+  /// @param target The control to cancel. The guard keeps a copy.
+  /// @param numbers Such as `{SIGINT, SIGTERM, SIGUSR1}`.
   /// @throws error `misuse` if there is none, or one that a program cannot catch and survive.
-  cancel_on_signals(const control& target, std::initializer_list<int> numbers) : target_(target) {
-    detail::signal_relay::of_process().add(this, *detail::access::contents(target_), numbers);
-  }
+  cancel_on_signals(const control& target, std::initializer_list<int> numbers);
 
   cancel_on_signals(const cancel_on_signals&) = delete;
   cancel_on_signals& operator=(const cancel_on_signals&) = delete;
-
-  ~cancel_on_signals() { detail::signal_relay::of_process().remove(this); }
+  ~cancel_on_signals();
 
  private:
   control target_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <chunked/detail/access.hpp>
-#include <chunked/detail/checked_size.hpp>
-#include <chunked/detail/checkpoint/declared_buffers.hpp>
+#include <chunked/detail/entry/declared_buffers.hpp>
+#include <chunked/detail/entry/shapes.hpp>
 #include <chunked/duration.hpp>
 
 #include <cstddef>
@@ -17,16 +17,24 @@ namespace chunked {
 /// for a void pointer.
 class checkpoint {
  public:
-  /// If empty, the job is not saved.
+  /// If empty, the job is not saved. Its folder must exist. The file goes when the job finishes.
   std::filesystem::path path;
+  /// The time from one save to the next. 0 saves as often as the disk allows, and infinity only on
+  /// a cancel.
   duration every{60};
   /// Whatever identifies the job besides its kernel, shape, number arguments and inputs.
   std::string tag;
 
+  /// For a job that is not saved.
   checkpoint() = default;
+
+  /// With this path, and no memory declared yet.
   checkpoint(std::filesystem::path file) : path(std::move(file)) {}
 
   /// Device or host memory that the job writes. It is saved and restored.
+  /// @returns This checkpoint, so that calls chain.
+  /// @throws error `misuse` if `count` is negative or too large, or `data` is null and `count` not
+  /// 0.
   template <class T, class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0>
   checkpoint& keep(T* data, Count count) {
     static_assert(!std::is_const_v<T>,
@@ -36,12 +44,13 @@ class checkpoint {
   }
 
   /// Memory that the job only reads. A file that was written with other contents is refused.
+  /// It returns and throws as keep() does.
   template <class T, class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0>
   checkpoint& input(T* data, Count count) {
     return declare<detail::buffer_role::input>(data, count);
   }
 
-  /// Memory whose contents do not matter after a restart.
+  /// Memory whose contents do not matter after a restart. It returns and throws as keep() does.
   template <class T, class Count, std::enable_if_t<detail::is_size_v<Count>, int> = 0>
   checkpoint& ignore(T* data, Count count) {
     return declare<detail::buffer_role::ignored>(data, count);
@@ -57,7 +66,7 @@ class checkpoint {
                   "chunked: a checkpoint holds bytes, and addresses change with the process. "
                   "Declare the memory that is pointed to, such as a vector's data().");
     contents_.add(Role, data, detail::checked_size<std::size_t>(count, "a buffer's count"),
-                  sizeof(element), path.empty() ? 0 : hash_value(path) | 1);
+                  sizeof(element), path.empty() ? 0 : std::filesystem::hash_value(path) | 1);
     return *this;
   }
 

@@ -2,7 +2,7 @@
 
 // The part of the library that needs no CUDA compiler.
 
-#include <chunked/detail/requirements.hpp>
+#include <chunked/detail/config.hpp>
 
 // The public names.
 #include <chunked/cancel_on_signals.hpp>
@@ -17,10 +17,16 @@
 #include <chunked/launch_shape.hpp>
 #include <chunked/loop_break.hpp>
 #include <chunked/options.hpp>
-#include <chunked/progress.hpp>
 #include <chunked/progress_bar.hpp>
 #include <chunked/report.hpp>
 #include <chunked/version.hpp>
 #include <chunked/warning.hpp>
-#include <chunked/watchdog.hpp>
 #include <chunked/work_share.hpp>
+
+#ifndef CHUNKED_COMPILED
+#include <chunked/detail/system_headers.hpp>
+#endif
+
+#ifdef CHUNKED_DETAIL_INCLUDES_ENGINE
+#include <chunked/detail/engine/host_functions.hpp>
+#endif

@@ -1,49 +1,51 @@
 #pragma once
 
 #include <chunked/detail/access.hpp>
-#include <chunked/detail/control/control_state.hpp>
-#include <chunked/detail/sizing/budget.hpp>
 #include <chunked/duration.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 
 #include <memory>
 
 namespace chunked {
+namespace detail {
+class control_state;
+}  // namespace detail
 
-/// Steers the jobs whose options hold it or a copy of it. Any thread may call it, but no signal
-/// handler: see cancel_on_signals.
+/// Cancels, pauses and watches the jobs whose options hold it or a copy of it. Any thread may call
+/// it, but no signal handler: see cancel_on_signals.
 class control {
  public:
-  control() : contents_(std::make_shared<detail::control_state>()) {}
+  /// A new one, which is neither cancelled nor paused.
+  control();
 
-  // A move copies, so that every control stays usable.
+  /// The copy acts on the same jobs. A move copies too, so that every control stays usable.
   control(const control&) = default;
   control& operator=(const control&) = default;
 
   /// Cuts the running slice short and ends the job, but does not wait for that. Later jobs are
   /// cancelled too, until reset().
-  void cancel() const { contents_->cancel(); }
+  void cancel() const;
 
-  /// Cuts the running slice short, and returns when the job's work has drained. No slice starts
-  /// until resume(). A job's own item or range function cannot wait for that, and only asks.
-  void pause() const { contents_->pause(); }
+  /// Cuts the running slice short, and returns when none of the job's work is running. No slice
+  /// starts until resume(). From a job's own item or range function, it returns without that wait.
+  void pause() const;
 
-  void resume() const { contents_->resume(); }
+  /// Lifts the pause. A callback that has paused lifts only its own pause.
+  void resume() const;
 
   /// Takes the place of options::budget, from the next slice that is queued.
-  void set_budget(duration budget) const {
-    detail::check_budget(budget, "the argument of set_budget()");
-    contents_->set_budget(budget);
-  }
+  /// @throws error `misuse` unless `budget` is positive and finite.
+  void set_budget(duration budget) const;
 
-  /// As of the last slice that has ended.
-  [[nodiscard]] chunked::progress progress() const { return contents_->latest(); }
+  /// @returns The progress after the last slice that has ended. Before any, `fraction` is 0.
+  [[nodiscard]] chunked::progress progress() const;
 
   /// Forgets a cancel, a pause, a budget and the progress. A job that was cancelled still ends.
-  void reset() const { (*contents_).reset(); }
+  void reset() const;
 
  private:
   friend detail::access;
+
   std::shared_ptr<detail::control_state> contents_;
 };
 

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <chunked/detail/access.hpp>
-#include <chunked/detail/checked_size.hpp>
-#include <chunked/detail/default_stream.hpp>
+#include <chunked/detail/entry/shapes.hpp>
 
 #include <cuda_runtime_api.h>
 
@@ -10,33 +9,15 @@
 #include <type_traits>
 
 namespace chunked {
-namespace detail {
-
-struct launch_config {
-  dim3 grid;
-  dim3 block;
-  std::size_t shared_bytes{};
-  cudaStream_t stream{};
-  bool cooperative{};
-};
-
-template <class Extent>
-dim3 checked_extent(const Extent& extent, [[maybe_unused]] const char* what) {
-  if constexpr (is_size_v<Extent>) {
-    return {checked_size<unsigned>(extent, what)};
-  } else if constexpr (std::is_class_v<Extent> && std::is_convertible_v<Extent, dim3>) {
-    return extent;
-  } else {
-    static_assert(is_size_v<Extent>, "chunked: a grid or block size is an integer or a dim3");
-    return {};
-  }
-}
-
-}  // namespace detail
 
 /// {grid, block[, shared_bytes[, stream]]}, as between <<< and >>>.
 class launch_shape {
  public:
+  /// @param grid An integer or a dim3. An empty grid finishes at once, and needs no device.
+  /// @param block An integer or a dim3.
+  /// @param shared_bytes The dynamic shared memory of each block.
+  /// @param stream If null, the default stream of this source file.
+  /// @throws error `misuse` if a size is negative or does not fit.
   template <class Grid = dim3, class Block = dim3, class Bytes = std::size_t,
             std::enable_if_t<detail::is_size_v<Bytes>, int> = 0,
             detail::default_stream Default = detail::default_stream_here>
@@ -47,7 +28,7 @@ class launch_shape {
                   detail::named_stream(stream, Default)} {}
 
   /// The same shape for a cooperative launch, whose blocks all run at once and may call
-  /// grid.sync().
+  /// grid.sync(). The grid must fit on the device.
   [[nodiscard]] launch_shape cooperative() const {
     launch_shape shape = *this;
     shape.contents_.cooperative = true;
@@ -56,6 +37,7 @@ class launch_shape {
 
  private:
   friend detail::access;
+
   detail::launch_config contents_;
 };
 

@@ -4,7 +4,6 @@
 // MS-MPI will do too: it says that it is version 2.0, but has every call that is used here.
 
 #include <chunked/chunked.hpp>
-#include <chunked/detail/access.hpp>
 #include <chunked/detail/sharing/mpi_channel.hpp>
 #include <chunked/detail/sharing/mpi_window.hpp>
 
@@ -16,6 +15,8 @@ namespace chunked::mpi {
 
 /// This rank's handle on jobs that all ranks of the communicator share. The call is collective, and
 /// a process makes one such call at a time. The handle may outlive the communicator and MPI.
+/// @param ranks An intracommunicator that this rank is part of.
+/// @throws error `misuse` for any other, or unless MPI has been initialised and not finalised.
 [[nodiscard]] inline work_share share(MPI_Comm ranks) {
   int has_begun = 0;
   int has_ended = 0;
@@ -33,7 +34,7 @@ namespace chunked::mpi {
                 "mpi::share() cannot duplicate its communicator. Give it an intracommunicator that "
                 "this rank is part of, such as MPI_COMM_WORLD.");
   }
-  return detail::access::make_on_host<work_share>(
+  return detail::share_through(
       std::make_shared<detail::mpi_channel>(detail::mpi_windows::of_process().make(own)));
 }
 

@@ -3,7 +3,7 @@
 #include <chunked/checkpoint.hpp>
 #include <chunked/control.hpp>
 #include <chunked/duration.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 #include <chunked/warning.hpp>
 #include <chunked/work_share.hpp>
 
@@ -11,10 +11,13 @@
 
 namespace chunked {
 
-// Users initialise this by position and by name, so a new field goes at the end and has an
+// Users initialise options by position and by name, so a new field goes at the end and has an
 // initialiser of its own, without which leaving it out draws a compiler warning.
+
+/// How a job runs. The job reads them while it runs, so they must not change until it has ended.
 struct options {
-  /// No launch should take longer. The environment variable CHUNKED_BUDGET_MS overrides it.
+  /// No launch should take longer. It is positive and finite. The environment variable
+  /// CHUNKED_BUDGET_MS overrides it.
   duration budget{0.1};
   /// Called on the job's thread after each slice, while the next one may be running.
   std::function<void(const progress&)> on_progress{};
@@ -26,7 +29,8 @@ struct options {
   bool stress{};
   /// Keep a copy to cancel, pause or watch the job from elsewhere.
   chunked::control control{};
-  /// The share of the time that slices may take. The device is left idle for the rest.
+  /// The share of the time that slices may take, above 0 and at most 1. The device is left idle for
+  /// the rest.
   double duty_cycle{1};
   /// With a path, the job saves itself now and then, and a later run goes on from there.
   chunked::checkpoint checkpoint{};

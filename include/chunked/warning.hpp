@@ -4,6 +4,7 @@
 
 namespace chunked {
 
+/// What a warning is about. Later releases may add causes.
 enum class warning_cause {
   long_block,         ///< A block, item or range kept a slice running past the budget.
   large_grid,         ///< Skipping the blocks without a turn takes over a tenth of the budget.
@@ -26,7 +27,7 @@ enum class warning_cause {
 /// Something that a job's user should know. The job goes on.
 struct warning {
   warning_cause cause{};
-  std::string message;
+  std::string message;  ///< What happened and what to do. Its wording may change in any release.
 };
 
 }  // namespace chunked

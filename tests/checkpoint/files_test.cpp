@@ -3,6 +3,8 @@
 #include <checkpoint/counting_job.hpp>
 #include <support/run_saved.hpp>
 
+#include <chunked/detail/cpu/cpu_executor.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include <atomic>
@@ -153,10 +155,12 @@ class watched_disk final : public file_operations {
 chunked::report run_on(watched_disk& disk, counting_job& job) {
   job_settings settings(job.options);
   settings.disk = &disk;
-  cpu_executor work(job.visits.size(), 2, nullptr, [&](index_range range, const auto& /*closed*/) {
-    ++job.visits[range.begin];
+  const auto visit_one = [&](std::uint64_t begin, std::uint64_t /*end*/,
+                             const std::atomic<bool>& /*closed*/) {
+    ++job.visits[begin];
     return batch_result{1, false};
-  });
+  };
+  cpu_executor work(job.visits.size(), 2, nullptr, batch_function(&visit_one));
   return run_saved(work, settings);
 }
 

@@ -76,12 +76,14 @@ TEST_CASE("a later job's state is never restored into an earlier one") {
 TEST_CASE("a launch is known by its kernel and shape and number arguments") {
   const launch_config shape{4, 32};
   const auto identify = [](const char* kernel, const launch_config& config, auto... arguments) {
-    return identify_launch({kernel}, config, arguments...);
+    const std::array<argument_description, sizeof...(arguments)> described{
+        describe_argument(arguments)...};
+    return identify_launch({kernel}, {{}, config, nullptr, described.data(), described.size(), {}});
   };
   int memory = 0;
   const facts saved = identify("_Z1aPid", shape, &memory, 0.1);
   const auto check = [&](const facts& own, const std::string& text) {
-    CHECK(differences(saved, own) == text);
+    CHECK(differences(saved, own).value_or("") == text);
   };
   check(identify("_Z1aPid", shape, static_cast<int*>(nullptr), 0.1), "");
   check(identify(nullptr, shape, &memory, 0.1), "");
@@ -162,11 +164,11 @@ TEST_CASE("a name that cannot be demangled is the same in every build, and in a 
   CHECK(source_name({built}, leave_mangled) == name);
   CHECK(source_name({rebuilt}, leave_mangled) == name);
   for (const char* callee : {"kernel", "function"}) {
-    CHECK(differences({{callee, built}}, {{callee, name}}).empty());
-    CHECK(differences({{callee, name}}, {{callee, name}}).empty());
-    CHECK_FALSE(differences({{callee, built}}, {{callee, name + "i"}}).empty());
+    CHECK_FALSE(differences({{callee, built}}, {{callee, name}}).has_value());
+    CHECK_FALSE(differences({{callee, name}}, {{callee, name}}).has_value());
+    CHECK(differences({{callee, built}}, {{callee, name + "i"}}).has_value());
   }
-  CHECK_FALSE(differences({{"tag", built}}, {{"tag", name}}).empty());
+  CHECK(differences({{"tag", built}}, {{"tag", name}}).has_value());
 }
 
 TEST_CASE("what only resembles nvcc's marks stays in a name") {

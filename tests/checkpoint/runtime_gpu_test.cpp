@@ -10,6 +10,8 @@
 
 #include <device_array.hpp>
 
+#include <chunked/detail/checkpoint/format.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include <fstream>

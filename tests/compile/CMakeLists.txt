@@ -2,7 +2,7 @@
 
 add_library(calls_without_mistakes OBJECT)
 chunked_join_sources(calls_without_mistakes mistakes.cu loop_mistakes.cu)
-target_link_libraries(calls_without_mistakes PRIVATE chunked::chunked)
+target_link_libraries(calls_without_mistakes PRIVATE ${chunked_library})
 
 foreach(source mistakes loop_mistakes)
   set(name "compile/each error in ${source}.cu belongs to a mistake")

@@ -54,11 +54,11 @@ target_compile_options(per_thread_part PRIVATE -G
 add_library(parts SHARED part.cu $<TARGET_OBJECTS:per_thread_part>)
 foreach(target parts per_thread_part)
   target_include_directories(${target} PRIVATE ..)
-  target_link_libraries(${target} PRIVATE chunked::chunked)
+  target_link_libraries(${target} PRIVATE ${chunked_library})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
 
 set(name "compilers/a shared library exports nothing that reaches its CUDA runtime")
 add_test(NAME "${name}" COMMAND "${CMAKE_NM}" -DC --defined-only $<TARGET_FILE:parts>)
 set_tests_properties("${name}" PROPERTIES PASS_REGULAR_EXPRESSION legacy_part FAIL_REGULAR_EXPRESSION
-  "chunked::(chunked_launch|for_each|detail::(run_(kernel|ranges)|[a-z]+_executor|cuda_check))")
+  "${module_local_names}")

@@ -3,6 +3,7 @@
 #include <support/simulated_executor.hpp>
 
 #include <chunked/chunked.hpp>
+#include <chunked/detail/console/progress_text.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>

@@ -9,7 +9,8 @@ function(chunked_test_way way name)
            COMMAND "${CMAKE_COMMAND}" -DWAY=${way} "-DSOURCE=${PROJECT_SOURCE_DIR}"
                    "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${way}" "-DTOOLS=${tools}"
                    "-DNVCC=${CMAKE_CUDA_COMPILER}" "-DCXX=${CMAKE_CXX_COMPILER}"
-                   "-DCUDA_INCLUDES=${CUDAToolkit_INCLUDE_DIRS}"
+                   "-DCUDA_INCLUDES=${CUDAToolkit_INCLUDE_DIRS}" "-DNM=${CMAKE_NM}"
+                   "-DMODULE_LOCAL_NAMES=${module_local_names}"
                    -P "${CMAKE_CURRENT_SOURCE_DIR}/get_library.cmake")
   # They start early, so that none finishes alone.
   set_tests_properties("consumer/${name}" PROPERTIES COST 10 TIMEOUT 600)
@@ -20,10 +21,12 @@ function(chunked_test_way way name)
 endfunction()
 
 chunked_test_way(install "find_package checks the version and works after the prefix has moved")
-chunked_test_way(archive "a CPack archive works where it is unpacked")
+chunked_test_way(archive "a CPack archive works where it is unpacked, with a compiled engine in a shared library")
 chunked_test_way(subdirectory_cxx "add_subdirectory gives a C++ project only the library")
 chunked_test_way(subdirectory_cuda "add_subdirectory gives a CUDA project only the library")
 chunked_test_way(single_file "the single file works alone in a project without CMake")
+chunked_test_way(one_line "one line compiles the engine in a project without CMake")
+
 find_package(Git QUIET)
 if(Git_FOUND)
   chunked_test_way(fetch "FetchContent gives a project only the library")

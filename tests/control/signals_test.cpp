@@ -3,6 +3,8 @@
 #include <support/observer.hpp>
 
 #include <chunked/chunked.hpp>
+#include <chunked/detail/control/control_state.hpp>
+#include <chunked/detail/control/signal_counter.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -110,9 +112,9 @@ TEST_CASE("a signal that no program survives is refused, and no handler changes"
   CHECK(std::signal(SIGUSR1, original) == own_handler);
 }
 
-using chunked::detail::signal_tally;
+using chunked::detail::signal_counter;
 
-void wait_out_the_request() { std::this_thread::sleep_for(signal_tally::same_request + 1ms); }
+void wait_out_the_request() { std::this_thread::sleep_for(signal_counter::same_request + 1ms); }
 
 TEST_CASE("the same signal a second time ends the process") {
   // By default, the system does nothing about SIGWINCH, and only stops a process for SIGTSTP.
@@ -137,10 +139,10 @@ TEST_CASE("the same signal a second time ends the process") {
 
 TEST_CASE("a signal that comes again at once is the same request") {
   const std::chrono::steady_clock::time_point first;
-  signal_tally tally;
-  CHECK_FALSE(tally.note_arrival(first));
-  CHECK_FALSE(tally.note_arrival(first + 30ms));
-  CHECK(tally.note_arrival(first + 60ms));
+  signal_counter counter;
+  CHECK_FALSE(counter.note_arrival(first));
+  CHECK_FALSE(counter.note_arrival(first + 30ms));
+  CHECK(counter.note_arrival(first + 60ms));
 }
 
 TEST_CASE("after a reset any signal but Ctrl-C is a first one again") {

@@ -1,5 +1,7 @@
 #include <support/simulated_backend.hpp>
 
+#include <chunked/detail/device/close_slice.cuh>
+
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include <algorithm>

@@ -7,7 +7,7 @@ list(PREPEND pages "${PROJECT_SOURCE_DIR}/README.md")
 # optimising their host code would only take time.
 string(REGEX REPLACE "-O[1-3]" -O0 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 add_library(manual_samples OBJECT samples.cu)
-target_link_libraries(manual_samples PRIVATE chunked::chunked)
+target_link_libraries(manual_samples PRIVATE ${chunked_library})
 target_compile_options(manual_samples PRIVATE
                        $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
 

@@ -1,7 +1,7 @@
 // The library after macros that other headers define. The standard library goes first, because
 // GCC's would remove min and max, where Microsoft's leaves them.
 
-#include "standard_headers.hpp"
+#include <chunked/detail/system_headers.hpp>
 
 #include <cuda_runtime_api.h>
 

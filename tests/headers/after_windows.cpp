@@ -3,7 +3,7 @@
 
 #ifdef _WIN32
 
-#include "standard_headers.hpp"
+#include <chunked/detail/system_headers.hpp>
 
 #include <windows.h>
 

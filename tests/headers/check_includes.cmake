@@ -1,5 +1,6 @@
 # Fails if a header includes one of a later layer, or a standard header that is not listed.
-# Also if it calls the CUDA runtime from code that the loader may merge between shared libraries.
+# Also if it calls CUDA from outside detail/cuda/, or from code that the loader may merge between
+# shared libraries.
 # The layers are the rows of the table in docs/architecture.md.
 
 cmake_minimum_required(VERSION 3.25)
@@ -7,7 +8,7 @@ cmake_minimum_required(VERSION 3.25)
 file(READ "${ROOT}/docs/architecture.md" page)
 string(REGEX MATCHALL "\n\\| `[a-z]+/`" layers "${page}")
 list(TRANSFORM layers REPLACE "[^a-z]" "")
-file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/standard_headers.hpp" listed REGEX "^#include")
+file(STRINGS "${ROOT}/include/chunked/detail/system_headers.hpp" listed REGEX "^#include <[a-z_]+>")
 
 # The headers outside those folders may be included by all.
 function(find_layer path result)
@@ -26,8 +27,12 @@ set(unused "${listed}")
 foreach(header IN LISTS headers)
   file(READ "${ROOT}/include/${header}" text)
   string(REGEX REPLACE "//[^\n]*|\"[^\"\n]*\"" "" code "${text}")
-  if(code MATCHES "cuda[A-Z][A-Za-z]*\\(" AND NOT code MATCHES "BEGIN_MODULE_LOCAL")
-    message(SEND_ERROR "${header} calls the CUDA runtime. See detail/module_local.hpp.")
+  if(code MATCHES "cu(da)?[A-Z][A-Za-z]*\\(|[^_]driver\\(\\)")
+    if(NOT header MATCHES "^chunked/detail/cuda/")
+      message(SEND_ERROR "${header} calls CUDA. Only detail/cuda/ may, behind cuda_api.")
+    elseif(NOT code MATCHES "BEGIN_MODULE_LOCAL")
+      message(SEND_ERROR "${header} calls CUDA, so it has to be module-local. See detail/config.hpp.")
+    endif()
   endif()
 
   find_layer("${header}" own)
@@ -36,12 +41,14 @@ foreach(header IN LISTS headers)
     find_layer("${line}" other)
     if(header MATCHES "/detail/" AND other GREATER own)
       message(SEND_ERROR "${header} reaches into a later layer: ${line}")
-    elseif(line MATCHES "<[a-z_]+>" AND NOT line IN_LIST listed)
-      message(SEND_ERROR "${header} needs a header that standard_headers.hpp lacks: ${line}")
+    elseif(line MATCHES "<[a-z_]+>" AND NOT line IN_LIST listed AND NOT header MATCHES "chunked.cuh")
+      message(SEND_ERROR "${header} needs a header that system_headers.hpp lacks: ${line}")
     endif()
-    list(REMOVE_ITEM unused "${line}")
+    if(NOT header MATCHES "system_headers")
+      list(REMOVE_ITEM unused "${line}")
+    endif()
   endforeach()
 endforeach()
 if(unused)
-  message(SEND_ERROR "standard_headers.hpp lists what no header includes: ${unused}")
+  message(SEND_ERROR "system_headers.hpp lists what no header includes: ${unused}")
 endif()

@@ -1,6 +1,5 @@
 // A user's functions that share a name with the library's own neither hide it nor lose to it.
 
-#include <chunked/compact_slice.cuh>
 #include <chunked/launch.cuh>
 #include <chunked/slice.cuh>
 

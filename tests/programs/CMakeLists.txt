@@ -1,12 +1,13 @@
 # Programs that the tests run. Those that need another compiler are left out without it.
 
 add_executable(cpu_victim cpu_victim.cpp)
-target_link_libraries(cpu_victim PRIVATE chunked::chunked)
+target_link_libraries(cpu_victim PRIVATE ${chunked_library} CUDA::cudart_static)
 
 add_executable(gpu_victim gpu_victim.cu)
 target_include_directories(gpu_victim PRIVATE "${PROJECT_SOURCE_DIR}/examples")
-target_link_libraries(gpu_victim PRIVATE chunked::chunked)
+target_link_libraries(gpu_victim PRIVATE ${chunked_library})
 
+# Header-only, because the fake runtime has only the few calls that they make.
 set(fake_doctor_sources ../../examples/doctor.cpp fake_runtime.cpp)
 add_executable(fake_doctor ${fake_doctor_sources})
 target_link_libraries(fake_doctor PRIVATE chunked::chunked)
@@ -23,10 +24,10 @@ add_dependencies(test_programs cpu_victim fake_doctor fake_driver driver_probe)
 
 if(MPI_CXX_FOUND)
   add_executable(mpi_victim mpi_victim.cpp)
-  target_link_libraries(mpi_victim PRIVATE chunked::chunked MPI::MPI_CXX)
+  target_link_libraries(mpi_victim PRIVATE ${chunked_library} MPI::MPI_CXX CUDA::cudart_static)
   add_executable(mpi_kernel mpi_kernel.cu)
   target_include_directories(mpi_kernel PRIVATE .. "${PROJECT_SOURCE_DIR}/examples")
-  target_link_libraries(mpi_kernel PRIVATE chunked::chunked MPI::MPI_CXX)
+  target_link_libraries(mpi_kernel PRIVATE ${chunked_library} MPI::MPI_CXX)
   add_dependencies(test_programs mpi_victim mpi_kernel mpi_collatz)
   # The tests look for programs beside cpu_victim.
   foreach(folder IN LISTS config_folders)

@@ -1,12 +1,13 @@
 // Prints what the library finds in the CUDA driver. The fake runtime that it links has no look-ups.
 
-#include <chunked/detail/executors/driver_calls.hpp>
+#include <chunked/detail/cuda/driver_calls.hpp>
 
 #include <cstdio>
 
 int main() {
   namespace detail = chunked::detail;
-  if (detail::find_in_driver<int()>("cuNoSuchCall", 12000) != nullptr) std::puts("a false find");
+  if (detail::find_in_driver<int (*)()>("cuNoSuchCall", 12000) != nullptr)
+    std::puts("a false find");
   try {
     unsigned long long id = 0;
     detail::driver().get_context_id(nullptr, &id);

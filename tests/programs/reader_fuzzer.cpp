@@ -1,7 +1,7 @@
 // A libFuzzer target for the reader of checkpoint files, and for what turns one into device state.
 
 #include <chunked/detail/checkpoint/format.hpp>
-#include <chunked/detail/device/job_ledger.cuh>
+#include <chunked/detail/kernel/slice_protocol.hpp>
 
 #include <cstdint>
 #include <cstdlib>
@@ -33,13 +33,13 @@ void restore_and_save(const saved_work& saved, std::uint64_t shared_bytes) {
   view.loop_marks = marks.data() + marks.size() / 2;
   view.pool = lay_out_pool(with_room_for({saved.blocks, 2, 2, 64, shared_bytes}, saved), 1 << 20);
   std::vector<std::byte> pool(view.pool.size_bytes());
-  view.pool.place_at(pool.data());
+  place_pool(view.pool, pool.data());
 
-  job_ledger ledger(job, view);
+  slice_protocol protocol(job, view);
   job_memory memory;
-  ledger.restore(saved, memory);
+  protocol.restore(saved, memory);
   saved_work again;
-  ledger.save(again, memory);
+  protocol.save(again, memory);
   const auto same = [](index_range a, index_range b) {
     return a.begin == b.begin && a.end == b.end;
   };

@@ -3,7 +3,7 @@
 
 #ifdef _WIN32
 
-#include <chunked/cancel_on_signals.hpp>
+#include <chunked/chunked.hpp>
 #include <chunked/detail/platform/file_operations.hpp>
 
 #include <windows.h>

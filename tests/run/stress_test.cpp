@@ -2,8 +2,8 @@
 #include <support/observer.hpp>
 #include <support/scoped_variable.hpp>
 
-#include <chunked/detail/run/environment.hpp>
-#include <chunked/detail/run/stress.hpp>
+#include <chunked/detail/job/job_settings.hpp>
+#include <chunked/detail/sizing/slice_plan.hpp>
 
 #include <atomic>
 #include <set>

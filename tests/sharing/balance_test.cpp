@@ -85,7 +85,7 @@ TEST_CASE("a slow callback is not called for each of many small claims") {
   simulated_share share{{1'000'000, even(64us)}, {1, 1}};
   share.prepare = [](std::size_t, chunked::options& options) {
     options.on_progress = [](const chunked::progress&) {
-      virtual_time_executor::current()->spend_on_host(16ms);
+      virtual_clock::current()->spend_on_host(16ms);
     };
   };
   CHECK(run_covered(share).reports[0].slices < 20);

@@ -2,6 +2,8 @@
 
 #include <sharing/cpu_team.hpp>
 
+#include <chunked/detail/sharing/thread_channel.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include <future>
@@ -211,14 +213,13 @@ class tardy_channel final : public chunked::detail::channel {
   }
 
  private:
-  chunked::detail::thread_channel own_{std::make_shared<chunked::detail::thread_hub>(1), 0};
+  chunked::detail::thread_channel own_{std::make_shared<chunked::detail::thread_group>(1), 0};
   chunked::duration waited_{};
 };
 
 TEST_CASE("a long wait for the others draws a warning, from which a callback may throw") {
   cpu_team team(1);
-  team.handles = {chunked::detail::access::make_on_host<chunked::work_share>(
-      std::make_shared<tardy_channel>())};
+  team.handles = {chunked::detail::share_through(std::make_shared<tardy_channel>())};
   cpu_team::member& one = team.members[0];
   const bool throws = GENERATE(false, true);
   if (throws) {
@@ -231,6 +232,19 @@ TEST_CASE("a long wait for the others draws a warning, from which a callback may
              ContainsSubstring("for the others"));
   CHECK(all_equal(one.visits, throws ? 0 : 1));
   team.check_next_job_runs();
+}
+
+TEST_CASE("a participant of another release is an error, before any work") {
+  const auto group = std::make_shared<chunked::detail::thread_group>(2);
+  chunked::detail::thread_channel other_release(group, 1);
+  other_release.begin_gather("2 and fields that this release cannot read");
+  chunked::options options;
+  options.share =
+      chunked::detail::share_through(std::make_shared<chunked::detail::thread_channel>(group, 0));
+  std::atomic<int> calls{0};
+  check_error(chunked::failure::participant, "participant 1 of 2 has another release",
+              [&] { chunked::for_each_cpu(5, options, [&](std::uint64_t) { ++calls; }); });
+  CHECK(calls == 0);
 }
 
 TEST_CASE("an impossible number of threads is refused") {

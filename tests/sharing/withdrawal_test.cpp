@@ -3,6 +3,8 @@
 #include <sharing/cpu_team.hpp>
 #include <support/scratch_folder.hpp>
 
+#include <chunked/detail/sharing/thread_channel.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include <future>
@@ -15,12 +17,12 @@ namespace {
 /// A thread's channel whose waits are over at once, however long they were meant to be.
 class hasty_channel final : public chunked::detail::channel {
  public:
-  hasty_channel(std::shared_ptr<chunked::detail::thread_hub> hub, std::size_t own)
-      : channel(own, hub->seats.size()), own_(std::move(hub), own) {}
+  hasty_channel(std::shared_ptr<chunked::detail::thread_group> hub, std::size_t own)
+      : channel(own, hub->members.size()), own_(std::move(hub), own) {}
 
   void begin_gather(std::string message) override { own_.begin_gather(std::move(message)); }
   std::shared_ptr<const chunked::detail::messages> await_gather(
-      chunked::duration /*patience*/) override {
+      chunked::duration /*timeout*/) override {
     return own_.await_gather(std::chrono::microseconds(10));
   }
   bool withdraw() override { return own_.withdraw(); }
@@ -35,12 +37,11 @@ class hasty_channel final : public chunked::detail::channel {
 };
 
 std::vector<chunked::work_share> hasty_handles(std::size_t count) {
-  const auto hub = std::make_shared<chunked::detail::thread_hub>(count);
+  const auto hub = std::make_shared<chunked::detail::thread_group>(count);
   std::vector<chunked::work_share> handles;
   handles.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
-    handles.push_back(chunked::detail::access::make_on_host<chunked::work_share>(
-        std::make_shared<hasty_channel>(hub, i)));
+    handles.push_back(chunked::detail::share_through(std::make_shared<hasty_channel>(hub, i)));
   }
   return handles;
 }

@@ -27,7 +27,7 @@ TEST_CASE("first claims follow one another, and nobody is left out while there i
       next = sizer.first_end();
       REQUIRE((next > sizer.first_begin()) == (units > own * multiple));
       REQUIRE((next % multiple == 0 || next == units));
-      if (own + 1 == lanes.size()) REQUIRE(sizer.dealt() == next);
+      if (own + 1 == lanes.size()) REQUIRE(sizer.preassigned() == next);
     }
     REQUIRE(next <= units);
   }
@@ -40,7 +40,7 @@ TEST_CASE("a grid that would not fill the devices is dealt whole, by their sizes
 }
 
 TEST_CASE("a search of endless indices is shared out from its beginning") {
-  CHECK(claim_sizer(INT64_MAX, {100, 100}, 1, 1).dealt() < 1'000'000);
+  CHECK(claim_sizer(INT64_MAX, {100, 100}, 1, 1).preassigned() < 1'000'000);
 }
 
 claim_situation half_way() {

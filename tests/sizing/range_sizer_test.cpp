@@ -2,7 +2,7 @@
 #include <support/observer.hpp>
 #include <support/simulated_stream.hpp>
 
-#include <chunked/detail/run/run_job.hpp>
+#include <chunked/detail/run/run_loop.hpp>
 #include <chunked/detail/sizing/range_sizer.hpp>
 
 #include <catch2/generators/catch_generators.hpp>

@@ -1,6 +1,6 @@
 #include <support/block_scheduler.hpp>
 
-#include <chunked/detail/executors/shape_checks.hpp>
+#include <chunked/detail/entry/shapes.hpp>
 
 #include <ucontext.h>
 

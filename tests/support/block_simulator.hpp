@@ -37,6 +37,9 @@ struct simulated_gpu {
   /// If not 0, the host interrupts the job at random, at most this long after the last time.
   std::uint64_t interrupt_ns{};
   const char* compiler = "simulator";
+  std::size_t memory_bytes = std::size_t{1} << 36;
+  /// What the device says of the blocks on a multiprocessor. Under `crowding`, it says too few.
+  unsigned declared_crowding = crowding;
 };
 
 /// What the host does while a launch runs. The action may set the next time.

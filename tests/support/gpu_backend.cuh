@@ -92,7 +92,9 @@ class backend {
 
  private:
   static unsigned attribute(cudaDeviceAttr which) {
-    return static_cast<unsigned>(chunked::detail::device_attribute(which));
+    int value = 0;
+    if (cudaDeviceGetAttribute(&value, which, 0) != cudaSuccess) FAIL("no such attribute");
+    return static_cast<unsigned>(value);
   }
 
   template <class Kernel>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/control.hpp>
+#include <chunked/chunked.hpp>
 
 #include <atomic>
 #include <chrono>

@@ -1,14 +1,10 @@
 #pragma once
 
 #include <support/block_simulator.hpp>
-#include <support/run_saved.hpp>
 #include <support/simulated_cluster.hpp>
-#include <support/simulated_kernel_executor.hpp>
+#include <support/simulated_cuda.hpp>
 
 #include <chunked/chunked.hpp>
-#include <chunked/detail/executors/kernel_signature.cuh>
-#include <chunked/detail/loops/visit_items.cuh>
-#include <chunked/detail/run/settle_grid.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -82,40 +78,13 @@ class backend {
   template <class Function>
   [[nodiscard]] chunked::report for_each(std::uint64_t count, const chunked::options& options,
                                          const Function& function) const {
-    // Short bands on some devices, so that a quick test has several.
-    chunked::detail::item_grid grid(count, gpu_.resident, 33, gpu_.seed % 2 == 0 ? 3 : 4096);
-    return run_call(
-        options, chunked::detail::item_set{count},
-        [&](const chunked::detail::job_settings& settings) {
-          auto saver = open_checkpoint(
-              settings,
-              identify_items("for_each", chunked::detail::type_symbol<Function>(), count));
-          settle_grid(grid, settings, saver);
-          simulated_kernel_executor<chunked::slice> work(
-              gpu_, {grid.blocks(), grid.bands().threads},
-              [&](chunked::slice given) {
-                visit_items(chunked::detail::access::view(given), grid.bands(), function);
-              },
-              saver.has_value());
-          return run_job(work, settings, saver);
-        });
+    return simulated_cuda(gpu_).for_each(count, options, function);
   }
 
   template <class... Params, class... Args>
   chunked::report launch(const launch_size& size, const chunked::options& options,
                          void (*kernel)(Params...), Args... args) const {
-    using slice = chunked::detail::nth_t<sizeof...(Args), Params...>;
-    const chunked::detail::launch_config config{size.grid, size.block, size.dynamic_bytes, nullptr,
-                                                size.cooperative};
-    return run_call(options, config, [&](const chunked::detail::job_settings& settings) {
-      if (settings.opens_checkpoint) {
-        check_arguments(chunked::detail::access::contents(options.checkpoint), args...);
-      }
-      auto saver = open_checkpoint(settings, chunked::detail::identify_launch({}, config, args...));
-      simulated_kernel_executor<slice> work(
-          gpu_, size, [&](slice given) { kernel(args..., given); }, saver.has_value());
-      return run_job(work, settings, saver);
-    });
+    return simulated_cuda(gpu_).chunked_launch(size, options, kernel, args...);
   }
 
   template <class... Params, class... Args>

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <support/virtual_time_executor.hpp>
+#include <support/virtual_clock.hpp>
 
-#include <chunked/detail/access.hpp>
+#include <chunked/chunked.hpp>
 #include <chunked/detail/sharing/channel.hpp>
-#include <chunked/work_share.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -45,8 +44,7 @@ class simulated_cluster {
     threads.reserve(turns_.size());
     for (std::size_t i = 0; i < turns_.size(); ++i) {
       threads.push_back(std::async(std::launch::async, [this, &job, i] {
-        job(i, chunked::detail::access::make_on_host<chunked::work_share>(
-                   std::make_shared<line>(*this, i)));
+        job(i, chunked::detail::share_through(std::make_shared<line>(*this, i)));
       }));
     }
     {
@@ -67,12 +65,12 @@ class simulated_cluster {
   using counters = chunked::detail::counters;
 
   static duration now() {
-    const virtual_time_executor* const clock = virtual_time_executor::current();
+    const virtual_clock* const clock = virtual_clock::current();
     return clock != nullptr ? clock->host_time() : duration::zero();
   }
 
   static void wait_until(duration time) {
-    virtual_time_executor* const clock = virtual_time_executor::current();
+    virtual_clock* const clock = virtual_clock::current();
     if (clock != nullptr && time > now()) clock->spend_on_host(time - now());
   }
 
@@ -93,17 +91,17 @@ class simulated_cluster {
       all_ = cluster_->gather(index(), std::move(message));
     }
 
-    std::shared_ptr<const messages> await_gather(duration /*patience*/) override { return all_; }
+    std::shared_ptr<const messages> await_gather(duration /*timeout*/) override { return all_; }
 
     void begin_addition(const counters& amounts) override {
       claims_ = amounts[0] != 0;
       answered_at_ = cluster_->add(index(), amounts, before_);
     }
 
-    std::optional<counters> await_addition(duration patience) override {
+    std::optional<counters> await_addition(duration timeout) override {
       const duration since = now();
-      const bool is_in_time = answered_at_ <= since + patience;
-      wait_until(std::min(answered_at_, since + patience));
+      const bool is_in_time = answered_at_ <= since + timeout;
+      wait_until(std::min(answered_at_, since + timeout));
       if (claims_) cluster_->claim_waits_ += now() - since;
       return is_in_time ? std::optional(before_) : std::nullopt;
     }

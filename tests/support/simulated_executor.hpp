@@ -3,7 +3,7 @@
 #include <support/run_saved.hpp>
 #include <support/simulated_stream.hpp>
 
-#include <chunked/detail/run/run_job.hpp>
+#include <chunked/detail/run/run_loop.hpp>
 
 #include <algorithm>
 #include <cstdint>

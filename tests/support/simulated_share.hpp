@@ -3,7 +3,7 @@
 #include <support/simulated_cluster.hpp>
 #include <support/simulated_executor.hpp>
 
-#include <chunked/detail/run/run_call.hpp>
+#include <chunked/detail/setup/run_call.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -46,9 +46,7 @@ struct simulated_share {
       options.on_warning = [](const chunked::warning&) {};
       if (prepare) prepare(index, options);
       options.share = handle;
-      found.reports[index] = chunked::detail::run_call(
-          options, chunked::detail::item_set{job.blocks},
-          [&](const chunked::detail::job_settings& settings) { return run_saved(gpu, settings); });
+      found.reports[index] = chunked::detail::run_call(job_on_executor{gpu}, &options);
       found.claims[index] = gpu.claims();
       found.elapsed = std::max(found.elapsed, gpu.now());
     });

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <support/virtual_time_executor.hpp>
+#include <support/virtual_clock.hpp>
 
-#include <chunked/detail/executors/cuda_check.hpp>
-#include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/cuda/cuda_check.hpp>
+#include <chunked/detail/job/executor.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +25,8 @@ struct simulated_watchdog {
 
 /// The part of a simulated executor that queues slices and keeps the virtual clock. A slice's
 /// duration is settled when it is queued, so an interrupt is only counted.
-class simulated_stream : public virtual_time_executor {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the clock only makes it known to its thread
+class simulated_stream : public chunked::detail::executor, public virtual_clock {
  public:
   /// From the host's call until an idle device starts.
   static constexpr duration submission{30e-6};
@@ -59,11 +60,12 @@ class simulated_stream : public virtual_time_executor {
     return oldest.result;
   }
 
-  [[nodiscard]] chunked::detail::work_in_play in_play() const override {
+  [[nodiscard]] chunked::detail::running_work running() const override {
     return {{ended_, next_}, 0, {}};
   }
 
-  void save(chunked::detail::saved_work& saved, chunked::detail::job_memory& /*memory*/) override {
+  void save(chunked::detail::saved_work& saved,
+            chunked::detail::memory_copier& /*memory*/) override {
     if (!queue_.empty()) throw std::logic_error("a save while slices are in flight");
     saved.waiting.clear();
     append_range(saved.waiting, {next_, std::min(claim_end_, saved.blocks)});
@@ -71,13 +73,13 @@ class simulated_stream : public virtual_time_executor {
   }
 
   void restore(const chunked::detail::saved_work& saved,
-               chunked::detail::job_memory& /*memory*/) override {
+               chunked::detail::memory_copier& /*memory*/) override {
     claim_end_ = saved.claim_end();
     ended_ = next_ = saved.waiting.empty() ? claim_end_ : saved.waiting[0].begin;
   }
 
   void interrupt() noexcept override { ++interrupts_; }
-  void settle() noexcept override { host_clock_ = std::max(host_clock_, device_clock_); }
+  void await_in_flight() noexcept override { host_clock_ = std::max(host_clock_, device_clock_); }
   void drain() noexcept override { queue_.clear(); }
   [[nodiscard]] duration now() const override { return host_clock_; }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/work_share.hpp>
+#include <chunked/chunked.hpp>
 
 #include <cstddef>
 #include <future>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/job/executor.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -55,18 +55,19 @@ class threaded_stream final : public chunked::detail::executor {
     return oldest.get();
   }
 
-  void save(chunked::detail::saved_work& saved, chunked::detail::job_memory& /*memory*/) override {
+  void save(chunked::detail::saved_work& saved,
+            chunked::detail::memory_copier& /*memory*/) override {
     saved.waiting = {{next_, end_}};
   }
 
   void restore(const chunked::detail::saved_work& saved,
-               chunked::detail::job_memory& /*memory*/) override {
+               chunked::detail::memory_copier& /*memory*/) override {
     next_ = saved.waiting.at(0).begin;
   }
 
   void interrupt() noexcept override { interrupted_ = slices_.load(); }
 
-  void settle() noexcept override {
+  void await_in_flight() noexcept override {
     if (!queue_.empty()) queue_.back().wait();
   }
 

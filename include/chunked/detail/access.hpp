@@ -4,7 +4,7 @@
 
 namespace chunked::detail {
 
-/// The library's way into its public types, which keeps their members out of the public interface.
+/// Reaches the private members of the public types, which so stay out of the public interface.
 struct access {
   template <class Public, class... Args>
   __host__ __device__ static Public make(const Args&... args) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cinttypes>
 #include <cstdint>
 #include <cstdio>
@@ -20,6 +21,13 @@ inline std::string to_text(double number) {
 }
 
 inline std::string to_text(duration time) { return to_text(time.count() * 1e3) + " ms"; }
+
+/// The shortest text that reads back as the same number, in any locale.
+template <class Real>
+std::string exact_text(Real number) {
+  std::array<char, 48> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
 
 inline std::string to_hex(std::uint64_t number) {
   std::array<char, 17> text{};

@@ -1,5 +1,5 @@
 # A user's project of the given LANGUAGES. It gets the library in one WAY from ORIGIN, and must get
-# nothing else.
+# nothing else. MODE is the target that it links.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES ${LANGUAGES})
 
@@ -29,7 +29,10 @@ elseif(WAY STREQUAL "FetchContent")
   FetchContent_Declare(chunked GIT_REPOSITORY "${ORIGIN}" GIT_TAG main)
   FetchContent_MakeAvailable(chunked)
 else()
-  find_package(chunked ${WANTED_VERSION} REQUIRED PATHS "${ORIGIN}" NO_DEFAULT_PATH)
+  # A large project asks more than once.
+  foreach(time 1 2)
+    find_package(chunked ${WANTED_VERSION} REQUIRED PATHS "${ORIGIN}" NO_DEFAULT_PATH)
+  endforeach()
 endif()
 list_settings(after)
 
@@ -47,22 +50,33 @@ if(added)
   get_directory_property(subdirectories DIRECTORY "${added}" SUBDIRECTORIES)
   get_directory_property(targets DIRECTORY "${added}" BUILDSYSTEM_TARGETS)
   get_directory_property(binary_dir DIRECTORY "${added}" BINARY_DIR)
-  if(subdirectories OR NOT targets STREQUAL "chunked" OR EXISTS "${binary_dir}/deps"
+  if(subdirectories OR NOT targets STREQUAL "chunked;chunked_engine" OR EXISTS "${binary_dir}/deps"
      OR (EXISTS "${binary_dir}/chunked-config.cmake" AND NOT EXPORTS))
     message(FATAL_ERROR "The library builds, downloads or installs more than was asked for.")
   endif()
 endif()
 
-if("CUDA" IN_LIST LANGUAGES)
+if(SHARED)
+  add_library(jobs SHARED library.cu)
+  target_link_libraries(jobs PRIVATE chunked::${MODE})
+  add_executable(consumer uses_library.cpp)
+  target_link_libraries(consumer PRIVATE jobs)
+elseif(NARROW)
+  add_executable(consumer narrow_headers.cu)
+elseif("CUDA" IN_LIST LANGUAGES)
   add_executable(consumer sliced_kernel.cu)
 else()
   add_executable(consumer cpu_job.cpp)
 endif()
-target_link_libraries(consumer PRIVATE chunked::chunked)
+target_link_libraries(consumer PRIVATE chunked::${MODE})
+if(SHARED AND MODE STREQUAL "compiled")
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(consumer PRIVATE CUDA::cudart_static)
+endif()
 
 if(EXPORTS)
   add_library(wrapper INTERFACE)
-  target_link_libraries(wrapper INTERFACE chunked::chunked)
+  target_link_libraries(wrapper INTERFACE chunked::chunked chunked::compiled)
   install(TARGETS wrapper EXPORT wrapper)
   install(EXPORT wrapper DESTINATION share/wrapper)
   export(EXPORT wrapper)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chunked/detail/checkpoint/format.hpp>
-#include <chunked/detail/checkpoint/snapshot.hpp>
+#include <chunked/detail/job/snapshot.hpp>
 #include <chunked/detail/platform/file_lock.hpp>
 #include <chunked/detail/platform/file_operations.hpp>
 #include <chunked/error.hpp>
@@ -33,7 +33,8 @@ class checkpoint_files {
         pending_(sibling(".new")),
         source_(path),
         lock_(sibling(".lock")) {
-    if (!path.has_filename() || (exists(path) && !is_regular_file(path))) {
+    if (!path.has_filename() ||
+        (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))) {
       throw error(failure::checkpoint,
                   "the checkpoint path " + to_text(path) +
                       " is a folder or a device. Give it the name of a file. If a shared job left "
@@ -49,18 +50,19 @@ class checkpoint_files {
   [[nodiscard]] const std::filesystem::path& path() const { return current_; }
 
   /// What was wrong with the file that load() passed over, if it did.
-  [[nodiscard]] const std::string& damage() const { return damage_; }
+  [[nodiscard]] const std::optional<std::string>& damage() const { return damage_; }
 
   /// The newest sound snapshot, or nothing for a job that starts afresh. It changes no file.
   [[nodiscard]] std::optional<snapshot> load() {
-    if (!exists(current_)) source_ = pending_;
-    if (!exists(source_)) return std::nullopt;
+    if (!std::filesystem::exists(current_)) source_ = pending_;
+    if (!std::filesystem::exists(source_)) return std::nullopt;
     if (auto newest = read_source()) return newest;
-    if (exists(previous_)) {
+    if (std::filesystem::exists(previous_)) {
       source_ = previous_;
       if (auto older = read_source()) return older;
     }
-    throw error(failure::checkpoint, "no checkpoint is sound: " + damage_ + "." + ways_out());
+    throw error(failure::checkpoint,
+                "no checkpoint is sound: " + damage_.value_or("") + "." + ways_out());
   }
 
   /// The error for a snapshot that load() has read, or was reading.
@@ -71,7 +73,8 @@ class checkpoint_files {
 
   /// Fails if no file can be written. It comes after load(), and leaves what that has read.
   void check_writable() {
-    if (!exists(current_) && !exists(pending_)) disk_->remove(previous_);
+    if (!std::filesystem::exists(current_) && !std::filesystem::exists(pending_))
+      disk_->remove(previous_);
     write_temporary([this](std::FILE* file) {
       disk_->write(file, &format_magic, sizeof format_magic);
       disk_->flush(file);
@@ -110,7 +113,7 @@ class checkpoint_files {
       disk_->sync(file);
     });
     disk_->rename(temporary_, pending_);
-    if (exists(current_)) disk_->rename(current_, previous_);
+    if (std::filesystem::exists(current_)) disk_->rename(current_, previous_);
     disk_->rename(pending_, current_);
     disk_->sync_folder(current_.parent_path());
   }
@@ -129,17 +132,17 @@ class checkpoint_files {
 
   [[nodiscard]] std::string ways_out() const {
     return " Nothing has been changed. Use another path, or to start afresh remove " +
-           to_text(exists(current_) ? current_ : pending_) + ".";
+           to_text(std::filesystem::exists(current_) ? current_ : pending_) + ".";
   }
 
   std::optional<snapshot> read_source() {
-    const std::uintmax_t size = file_size(source_);
+    const std::uintmax_t size = std::filesystem::file_size(source_);
     std::ifstream file(source_, std::ios::binary);
     if (!file) throw_errno();
     try {
       return read_snapshot(file, size);
     } catch (const file_damaged& reason) {
-      damage_ += (damage_.empty() ? "" : ", and ") + to_text(source_) + " " + reason.what();
+      damage_ = (damage_ ? *damage_ + ", and " : "") + to_text(source_) + " " + reason.what();
       return std::nullopt;
     }
   }
@@ -162,7 +165,7 @@ class checkpoint_files {
   std::filesystem::path pending_;
   std::filesystem::path source_;  ///< The one that load() read last.
   file_lock lock_;
-  std::string damage_;
+  std::optional<std::string> damage_;
 };
 
 }  // namespace chunked::detail

@@ -1,43 +1,26 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/declared_buffers.hpp>
-#include <chunked/detail/checkpoint/job_memory.hpp>
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/entry/declared_buffers.hpp>
+#include <chunked/detail/entry/job_call.hpp>
+#include <chunked/detail/job/job_memory.hpp>
 #include <chunked/detail/platform/host_memory.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
+#include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 // Signs that a checkpoint declares other memory than its job uses. None of them is proof.
 
 namespace chunked::detail {
 
-/// The bytes of a kernel's argument or of a function object, which may hold addresses.
-struct job_object {
-  const void* data{};
-  std::size_t bytes{};  ///< 0 if it can hold none.
-  bool runs_on_host{};  ///< If so, it may refer to variables that hold addresses.
-};
-
 struct job_objects {
   std::vector<job_object> all;
   bool are_arguments{};  ///< Of a kernel. If not, there is at most the job's function.
 };
-
-template <class T>
-job_object describe_object([[maybe_unused]] const T& value, bool runs_on_host = false) {
-  if constexpr (std::is_class_v<T> || std::is_union_v<T>) {
-    const volatile void* const data = std::addressof(value);
-    return {const_cast<const void*>(data), alignof(T) >= alignof(void*) ? sizeof(T) : 0,
-            runs_on_host};
-  } else {
-    return {nullptr, 0, runs_on_host};
-  }
-}
 
 inline bool holds_undeclared_address(const job_object& object, const declared_buffers& declared,
                                      job_memory& memory) {
@@ -61,11 +44,11 @@ inline bool holds_undeclared_address(const job_object& object, const declared_bu
 }
 
 /// Sentences for a warning, or none.
-inline std::string doubt_declarations(const declared_buffers& declared, job_memory& memory,
-                                      const job_objects& objects) {
-  std::string text;
-  const auto add = [&](const std::string& doubt) {
-    text += (text.empty() ? "" : " Also, ") + doubt;
+CHUNKED_DETAIL_COLD inline std::optional<std::string> find_declaration_problems(
+    const declared_buffers& declared, job_memory& memory, const job_objects& objects) {
+  std::optional<std::string> text;
+  const auto add = [&](const std::string& problem) {
+    text = text ? *text + " Also, " + problem : problem;
   };
   if (declared.with_role(buffer_role::kept).empty()) {
     add("the checkpoint keeps no memory, so a restart would skip the finished work and lack its "

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chunked/detail/checkpoint/field_streams.hpp>
-#include <chunked/detail/checkpoint/snapshot.hpp>
+#include <chunked/detail/job/snapshot.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -18,14 +18,6 @@
 
 namespace chunked::detail {
 
-/// What a participant finds on the disk as a job starts.
-struct found_files {
-  std::uint64_t participants{};  ///< Of the job that wrote its own file, or 0 if it has none.
-  std::vector<index_range> covered;
-  double done{};                    ///< In units.
-  std::vector<index_range> owners;  ///< The participants that have a file in its folder.
-};
-
 /// A shared job's checkpoint path is a folder, with the files of each participant. The last one to
 /// leave it empty removes it.
 class participant_folder {
@@ -38,10 +30,12 @@ class participant_folder {
   explicit participant_folder(std::filesystem::path path) : path_(std::move(path)) {
     std::filesystem::path pending = path_;
     pending += ".new";
-    const std::filesystem::file_status found = status(path_);
-    if (exists(found) ? is_directory(found) : !exists(pending)) return;
+    const std::filesystem::file_status found = std::filesystem::status(path_);
+    if (std::filesystem::exists(found) ? std::filesystem::is_directory(found)
+                                       : !std::filesystem::exists(pending))
+      return;
     throw error(failure::checkpoint,
-                "the checkpoint " + to_text(exists(found) ? path_ : pending) +
+                "the checkpoint " + to_text(std::filesystem::exists(found) ? path_ : pending) +
                     " is a file, which a shared job would leave unread: its own is a folder. Go on "
                     "without options.share, use another path, or remove the file.");
   }
@@ -50,14 +44,14 @@ class participant_folder {
 
   ~participant_folder() {
     std::error_code not_empty;
-    if (is_directory(path_, not_empty)) std::filesystem::remove(path_, not_empty);
+    if (std::filesystem::is_directory(path_, not_empty)) std::filesystem::remove(path_, not_empty);
   }
 
   [[nodiscard]] checkpoint_files open(std::size_t index, file_operations& disk) const {
     // Until the lock is in it, a participant that has failed may remove the folder.
     for (int tries = 100;; --tries) {
       try {
-        create_directory(path_);
+        std::filesystem::create_directory(path_);
         return {file_in(path_, index), disk};
       } catch (const std::system_error&) {
         if (tries == 0) throw;

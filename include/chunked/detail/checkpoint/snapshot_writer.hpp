@@ -1,9 +1,9 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/background_task.hpp>
 #include <chunked/detail/checkpoint/checkpoint_files.hpp>
 #include <chunked/detail/checkpoint/field_streams.hpp>
-#include <chunked/detail/checkpoint/snapshot.hpp>
+#include <chunked/detail/job/background_task.hpp>
+#include <chunked/detail/job/snapshot.hpp>
 
 #include <atomic>
 #include <cstring>

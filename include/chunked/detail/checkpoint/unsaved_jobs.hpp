@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/facts.hpp>
+#include <chunked/detail/job/facts.hpp>
 #include <chunked/duration.hpp>
 
 #include <cstdint>

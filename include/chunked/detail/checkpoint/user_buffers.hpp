@@ -1,16 +1,17 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/declared_buffers.hpp>
-#include <chunked/detail/checkpoint/facts.hpp>
 #include <chunked/detail/checkpoint/field_streams.hpp>
-#include <chunked/detail/checkpoint/job_memory.hpp>
-#include <chunked/detail/checkpoint/snapshot.hpp>
 #include <chunked/detail/checkpoint/xxh64.hpp>
+#include <chunked/detail/entry/declared_buffers.hpp>
+#include <chunked/detail/job/facts.hpp>
+#include <chunked/detail/job/job_memory.hpp>
+#include <chunked/detail/job/snapshot.hpp>
 #include <chunked/detail/platform/host_memory.hpp>
 #include <chunked/detail/text.hpp>
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,10 +33,10 @@ class user_buffers {
 
   [[nodiscard]] std::size_t image_bytes() const { return offsets_.back(); }
 
-  /// Says which host buffer reaches memory that the process cannot use, or is empty.
-  [[nodiscard]] std::string find_unusable() const {
-    const std::string found = find_unusable(kept_, "kept buffer", memory_use::write);
-    return found.empty() ? find_unusable(inputs_, "input", memory_use::read) : found;
+  /// Says which host buffer reaches memory that the process cannot use, if any does.
+  [[nodiscard]] std::optional<std::string> find_unusable() const {
+    const std::optional<std::string> found = find_unusable(kept_, "kept buffer", memory_use::write);
+    return found ? found : find_unusable(inputs_, "input", memory_use::read);
   }
 
   /// Adds the buffers' sizes, and a fingerprint of each input.
@@ -88,8 +89,8 @@ class user_buffers {
     return std::to_string(buffer.bytes) + " bytes";
   }
 
-  [[nodiscard]] std::string find_unusable(const std::vector<declared_buffer>& buffers,
-                                          const std::string& role, memory_use use) const {
+  [[nodiscard]] std::optional<std::string> find_unusable(
+      const std::vector<declared_buffer>& buffers, const std::string& role, memory_use use) const {
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const declared_buffer& buffer = buffers[i];
       if (buffer.bytes == 0 || !memory_->is_on_host(buffer.data)) continue;
@@ -99,7 +100,7 @@ class user_buffers {
              ", of which the process can use only the first " + std::to_string(usable) +
              ". It has been freed, or its count was given in bytes and not in elements.";
     }
-    return {};
+    return std::nullopt;
   }
 
   [[nodiscard]] std::string fingerprint(const declared_buffer& input) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chunked/duration.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <chunked/detail/control/nested_jobs.hpp>
-#include <chunked/detail/control/signal_tally.hpp>
-#include <chunked/detail/control/steerable.hpp>
+#include <chunked/detail/control/signal_counter.hpp>
 #include <chunked/duration.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -19,12 +18,32 @@
 
 namespace chunked::detail {
 
+/// What other threads may do to a job's work, on behalf of a control.
+class interruptible_work {
+ public:
+  interruptible_work() = default;
+  interruptible_work(const interruptible_work&) = delete;
+  interruptible_work& operator=(const interruptible_work&) = delete;
+  virtual ~interruptible_work() = default;
+
+  /// Cuts the slices in flight short, and no later ones. It does not wait. It may be called at any
+  /// moment, but by one thread at a time.
+  virtual void interrupt() noexcept = 0;
+
+  /// Returns when the slices in flight have ended, and leaves their results to be collected. It is
+  /// called only while the job's own thread has released the executor, or by that thread.
+  virtual void await_in_flight() noexcept = 0;
+
+  /// Whether a thread is one that the work has started.
+  [[nodiscard]] virtual bool owns(std::thread::id /*thread*/) { return false; }
+};
+
 inline constexpr progress not_begun{0, duration{0},
                                     duration{std::numeric_limits<double>::infinity()}, 0};
 
-/// The rest after a job's last slice is left to the control's next job, so that a result is not
-/// kept waiting and a series of short jobs still keeps its duty cycle.
-struct owed_rest {
+/// The idle time that a duty cycle asks for after a job's last slice. The control's next job waits
+/// it out, so that a result is not delayed and a series of short jobs still keeps its duty cycle.
+struct pending_rest {
   duration slice{};
   duration since{};
   duration until{};
@@ -33,8 +52,8 @@ struct owed_rest {
 /// What the copies of a control share. These are the user's calls; job_link has the job's.
 ///
 /// A job's thread may sit in a callback for any time, even waiting for the thread that pauses. So
-/// pause() does not wait for that thread: while it is away from its work, pause() settles the work
-/// itself.
+/// pause() never waits for a callback. The job's thread releases its executor during one, and
+/// pause() then waits for the slices in flight itself.
 class control_state {
  public:
   /// So that a job allocates nothing.
@@ -49,7 +68,7 @@ class control_state {
     std::unique_lock lock(mutex_);
     job* const caller = job_on_this_thread();
     (caller != nullptr ? caller->holds_pause : paused_) = true;
-    std::vector<steerable*> on_this_thread;
+    std::vector<interruptible_work*> on_this_thread;
     for (job* const own : jobs_) {
       if (!own->nested) own->work->interrupt();
       if (own->thread != std::this_thread::get_id()) continue;
@@ -59,15 +78,15 @@ class control_state {
     if (is_called_from_work()) {
       // The work cannot drain while the caller is part of it. What is queued so far can.
       lock.unlock();
-      for (steerable* const work : on_this_thread) work->settle();
+      for (interruptible_work* const work : on_this_thread) work->await_in_flight();
       return;
     }
     while (is_paused()) {
       const auto busy =
           std::find_if(jobs_.begin(), jobs_.end(), [](job* j) { return !j->idle || j->nested; });
       if (busy == jobs_.end()) return;
-      if ((*busy)->away && !(*busy)->being_settled && !(*busy)->nested) {
-        settle(**busy, lock);
+      if ((*busy)->has_released_executor && !(*busy)->is_being_awaited && !(*busy)->nested) {
+        await_in_flight(**busy, lock);
       } else {
         changed_.wait(lock);
       }
@@ -93,7 +112,7 @@ class control_state {
     cancelled_ = false;
     lift_pauses();
     budget_.reset();
-    rest_ = owed_rest{};
+    rest_ = pending_rest{};
     latest_ = not_begun;
     changed_.notify_all();
   }
@@ -136,19 +155,20 @@ class control_state {
   friend class job_link;
   using clock = std::chrono::steady_clock;
 
-  /// What a cancel leaves to the jobs inside one that has a checkpoint.
+  /// After a cancel, the jobs that run inside a checkpointed job get this long to finish, since the
+  /// outer job cannot be saved otherwise.
   static constexpr duration time_to_finish{1};
 
   struct job {
-    steerable* work{};
+    interruptible_work* work{};
     std::thread::id thread = std::this_thread::get_id();
     /// It runs inside another job of this control, which cannot drain, or resume, until this one
     /// has ended. So it takes no pause.
     bool nested{};
     bool cancelled{};
-    bool idle = true;  ///< None of its slices is running.
-    bool away{};       ///< Its thread is in a callback, or waiting to go on.
-    bool being_settled{};
+    bool idle = true;              ///< None of its slices is running.
+    bool has_released_executor{};  ///< Its thread is in a callback, or waiting to go on.
+    bool is_being_awaited{};
     bool pauses_itself{};  ///< Its thread has called pause().
     bool holds_pause{};    ///< And nobody has resumed.
     bool has_checkpoint{};
@@ -165,7 +185,8 @@ class control_state {
       return other.inner.lies_in(inner) || (calling_since != 0 && calling_since < other.began);
     }
 
-    /// It can be saved only if the jobs in its range or items finish.
+    /// Whether this job delays the other's cancel. A job with a checkpoint can be saved only if the
+    /// jobs in its range or items finish.
     [[nodiscard]] bool waits_for(const job& other) const {
       return has_checkpoint && cancelled_at && may_hold(other) && !inner.any_cut_short() &&
              clock::now() - *cancelled_at <= time_to_finish;
@@ -186,7 +207,7 @@ class control_state {
     return std::any_of(jobs_.begin(), jobs_.end(), [&](const job* j) { return j->waits_for(own); });
   }
 
-  /// For the jobs that no other waits for any longer.
+  /// Cancels those jobs that had time to finish, and that no outer job waits for any longer.
   void end_time_to_finish() {
     for (job* const own : jobs_) {
       if (own->cancelled || !own->cancelled_at || is_waited_for(*own)) continue;
@@ -222,17 +243,18 @@ class control_state {
   [[nodiscard]] bool is_called_from_work() const {
     const std::thread::id self = std::this_thread::get_id();
     return std::any_of(jobs_.begin(), jobs_.end(), [self](const job* own) {
-      return (own->thread == self && (!own->away || own->nested)) || own->work->owns(self);
+      return (own->thread == self && (!own->has_released_executor || own->nested)) ||
+             own->work->owns(self);
     });
   }
 
-  void settle(job& absent, std::unique_lock<std::mutex>& lock) {
-    absent.being_settled = true;
+  void await_in_flight(job& released, std::unique_lock<std::mutex>& lock) {
+    released.is_being_awaited = true;
     lock.unlock();
-    absent.work->settle();
+    released.work->await_in_flight();
     lock.lock();
-    absent.being_settled = false;
-    absent.idle = true;
+    released.is_being_awaited = false;
+    released.idle = true;
     changed_.notify_all();
   }
 
@@ -244,7 +266,7 @@ class control_state {
   bool paused_{};  ///< By any thread but a job's own.
   std::optional<duration> budget_;
   progress latest_ = not_begun;
-  owed_rest rest_;
+  pending_rest rest_;
   followed_signals signals_;
 };
 

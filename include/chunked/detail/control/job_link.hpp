@@ -2,9 +2,8 @@
 
 #include <chunked/detail/control/control_state.hpp>
 #include <chunked/detail/control/nested_jobs.hpp>
-#include <chunked/detail/control/steerable.hpp>
 #include <chunked/duration.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 
 #include <algorithm>
 #include <exception>
@@ -15,23 +14,24 @@
 
 namespace chunked::detail {
 
-/// A job's end of its control. While it lives, the control steers the job's work.
+/// Registers a job with its control, which can cancel and pause it for as long as this lives.
 class job_link {
  public:
-  /// While it lives, the job's thread keeps away from the work, which another thread may settle.
-  class absence {
+  /// While it lives, the job's thread does not touch the executor. A thread that pauses may then
+  /// wait for the slices in flight. It surrounds every callback and every sleep.
+  class executor_release {
    public:
-    explicit absence(job_link& link) : link_(&link) {
+    explicit executor_release(job_link& link) : link_(&link) {
       const auto lock = link_->lock();
-      link_->job_.away = true;
+      link_->job_.has_released_executor = true;
       link_->control_->changed_.notify_all();
     }
-    absence(const absence&) = delete;
-    absence& operator=(const absence&) = delete;
-    ~absence() {
+    executor_release(const executor_release&) = delete;
+    executor_release& operator=(const executor_release&) = delete;
+    ~executor_release() {
       auto lock = link_->lock();
-      link_->control_->changed_.wait(lock, [this] { return !link_->job_.being_settled; });
-      link_->job_.away = false;
+      link_->control_->changed_.wait(lock, [this] { return !link_->job_.is_being_awaited; });
+      link_->job_.has_released_executor = false;
     }
 
    private:
@@ -39,7 +39,7 @@ class job_link {
   };
 
   /// `was_cancelled` makes a cancel hold that was seen while the job was being set up.
-  job_link(std::shared_ptr<control_state> control, steerable& work, bool was_cancelled,
+  job_link(std::shared_ptr<control_state> control, interruptible_work& work, bool was_cancelled,
            bool has_checkpoint)
       : control_(std::move(control)), job_{&work} {
     const auto held = lock();
@@ -85,7 +85,8 @@ class job_link {
     return job_.pauses_itself;
   }
 
-  /// Time to finish is checked between slices, so they are then no longer than this.
+  /// The limit on a slice's budget. The end of control_state::time_to_finish is noticed only
+  /// between slices, so they are short while it runs.
   [[nodiscard]] duration longest_slice() {
     const auto held = lock();
     return job_.cancelled_at && !job_.cancelled ? control_state::time_to_finish / 4
@@ -147,7 +148,7 @@ class job_link {
 
   /// Sleeps until the job is resumed or cancelled.
   void wait_while_paused() {
-    const absence away(*this);
+    const executor_release released(*this);
     auto held = lock();
     control_->changed_.wait(held, [this] { return job_.cancelled || !halts(); });
   }
@@ -155,7 +156,7 @@ class job_link {
   /// The same, but it may return sooner, and does when `clock.now()` has reached `time`.
   template <class Clock>
   void wait_while_paused(duration time, Clock& clock) {
-    const absence away(*this);
+    const executor_release released(*this);
     auto held = lock();
     if (!job_.cancelled && halts() && clock.now() < time) {
       clock.sleep(control_->changed_, held, time - clock.now());
@@ -165,7 +166,7 @@ class job_link {
   /// Sleeps until `clock.now()` has reached `time`, or the job is cancelled.
   template <class Clock>
   void rest_until(duration time, Clock& clock) {
-    const absence away(*this);
+    const executor_release released(*this);
     auto held = lock();
     while (!job_.cancelled && clock.now() < time) {
       // Nothing wakes a job whose time to finish is over. And a wait of many hours could overflow
@@ -176,12 +177,12 @@ class job_link {
     }
   }
 
-  [[nodiscard]] owed_rest rest() {
+  [[nodiscard]] pending_rest rest() {
     const auto held = lock();
     return control_->rest_;
   }
 
-  void owe(const owed_rest& rest) {
+  void set_rest(const pending_rest& rest) {
     const auto held = lock();
     control_->rest_ = rest;
   }

@@ -1,15 +1,10 @@
 #pragma once
 
 #include <chunked/detail/control/control_state.hpp>
-#include <chunked/detail/control/signal_tally.hpp>
+#include <chunked/detail/control/signal_counter.hpp>
 #include <chunked/detail/platform/signal_actions.hpp>
 #include <chunked/detail/platform/windows_calls.hpp>
 #include <chunked/error.hpp>
-
-#ifndef _WIN32
-#include <pthread.h>
-#include <semaphore.h>
-#endif
 
 #include <algorithm>
 #include <array>
@@ -24,6 +19,11 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#ifndef _WIN32
+#include <pthread.h>
+#include <semaphore.h>
+#endif
 
 namespace chunked::detail {
 
@@ -58,7 +58,7 @@ class signal_relay {
     followed.reserve(numbers.size());
     // However often a program resets its control, the keyboard can end it.
     for (const int number : numbers) {
-      followed.push_back({guard, &slot_of(number).tally, number != SIGINT});
+      followed.push_back({guard, &slot_of(number).counter, number != SIGINT});
     }
     entry fresh{guard, &control, numbers};
 
@@ -70,7 +70,7 @@ class signal_relay {
     entries_.push_back(std::move(fresh));
     for (const int number : numbers) {
       slot& own = slot_of(number);
-      own.tally.forget_request();
+      own.counter.forget_request();
       const signal_action old = set_handler(number, handle);
       if (own.guards++ == 0) own.original = old;
     }
@@ -104,7 +104,7 @@ class signal_relay {
   };
 
   struct slot {
-    signal_tally tally;
+    signal_counter counter;
     std::atomic<unsigned> guards{};
     signal_action original{};
   };
@@ -113,7 +113,7 @@ class signal_relay {
 
   /// The handler itself ends the process at a second request, however stuck its threads are.
   void note_arrival(int number) {
-    const bool is_second = slot_of(number).tally.note_arrival(std::chrono::steady_clock::now());
+    const bool is_second = slot_of(number).counter.note_arrival(std::chrono::steady_clock::now());
     if (is_second && !is_repeated_by_system(number)) die_of_signal(number);
   }
 
@@ -159,9 +159,9 @@ class signal_relay {
   void follow_console() {
     // A change of handlers may wait for the one that is running.
     if (is_closing_) return;
-    SetConsoleCtrlHandler(handle_console, 0);
+    windows::SetConsoleCtrlHandler(handle_console, 0);
     if (slot_of(SIGTERM).guards + slot_of(SIGBREAK).guards != 0)
-      SetConsoleCtrlHandler(handle_console, 1);
+      windows::SetConsoleCtrlHandler(handle_console, 1);
   }
 
   void start_listening() {}
@@ -217,7 +217,7 @@ class signal_relay {
     new (&relay.listener_) std::thread;
     sem_init(&relay.arrivals_, 0, 0);
     for (entry& one : relay.entries_) one.control = nullptr;
-    for (slot& one : relay.slots_) one.tally.forget_request();
+    for (slot& one : relay.slots_) one.counter.forget_request();
     after_fork();
   }
 

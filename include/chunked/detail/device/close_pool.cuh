@@ -1,8 +1,8 @@
 #pragma once
 
+#include <chunked/detail/device/faults.cuh>
 #include <chunked/detail/device/job_state.cuh>
 #include <chunked/detail/device/primitives.cuh>
-#include <chunked/detail/device/stop.cuh>
 #include <chunked/detail/device/turn.cuh>
 
 // The part of close_slice() that concerns loops. A barrier stands between any two of these steps.

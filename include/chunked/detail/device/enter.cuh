@@ -2,10 +2,10 @@
 
 #include <chunked/detail/device/block_record.cuh>
 #include <chunked/detail/device/block_threads.cuh>
+#include <chunked/detail/device/faults.cuh>
 #include <chunked/detail/device/job_state.cuh>
 #include <chunked/detail/device/loop_marker.cuh>
 #include <chunked/detail/device/primitives.cuh>
-#include <chunked/detail/device/stop.cuh>
 #include <chunked/detail/device/turn.cuh>
 
 namespace chunked::detail {

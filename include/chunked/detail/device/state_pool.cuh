@@ -57,14 +57,6 @@ struct state_pool {
            2 * sizeof(suspended_block) * word{capacity};
   }
 
-  /// `bytes` has room for size_bytes().
-  void place_at(std::byte* bytes) {
-    if (capacity == 0) return;
-    memory = bytes;
-    table = reinterpret_cast<word*>(memory + 2 * half_bytes);
-    lists = reinterpret_cast<suspended_block*>(table + table_size());
-  }
-
   [[nodiscard]] __host__ __device__ suspended_block* entry(word list, unsigned place) const {
     return lists + (static_cast<unsigned>(list) * capacity + place);
   }

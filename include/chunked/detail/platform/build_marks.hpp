@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chunked/detail/config.hpp>
+
 #include <charconv>
 #include <cstddef>
 #include <initializer_list>
@@ -51,7 +53,7 @@ inline std::size_t replace_mark(std::string& name, std::size_t at, std::size_t l
 }
 
 /// A name, mangled or not, as it is in every build. One that has no marks stays as it is.
-inline std::string without_build_marks(std::string name) {
+CHUNKED_DETAIL_COLD inline std::string without_build_marks(std::string name) {
   for (const std::string_view prefix : {"_GLOBAL__N__", "_INTERNAL_"}) {
     for (std::size_t at = name.find(prefix); at != std::string::npos; at = name.find(prefix, at)) {
       const std::size_t file = file_mark_length(std::string_view(name).substr(at + prefix.size()));

@@ -4,17 +4,17 @@
 #include <chunked/detail/platform/private_descriptor.hpp>
 #include <chunked/detail/platform/windows_calls.hpp>
 
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
 #ifndef _WIN32
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #endif
-
-#include <cerrno>
-#include <filesystem>
-#include <system_error>
-#include <utility>
 
 namespace chunked::detail {
 
@@ -28,20 +28,22 @@ class file_lock {
 
 #ifdef _WIN32
   ~file_lock() {
-    if (file_ != windows::invalid_handle_value()) CloseHandle(file_);
+    if (file_ != windows::invalid_handle_value()) windows::CloseHandle(file_);
   }
 
   /// Returns false if another has it. Throws std::system_error if it cannot be made.
   [[nodiscard]] bool try_lock() {
     const auto open = [this] {
-      file_ = CreateFileW(path_.c_str(), windows::generic_write, 0, nullptr, windows::open_always,
-                          windows::file_flag_delete_on_close, nullptr);
+      file_ =
+          windows::CreateFileW(path_.c_str(), windows::generic_write, 0, nullptr,
+                               windows::open_always, windows::file_flag_delete_on_close, nullptr);
       return file_ != windows::invalid_handle_value();
     };
     // Access is denied while the last holder's file is still being removed.
-    if (retry_while_held(open, [] { return GetLastError() == windows::error_access_denied; }))
+    if (retry_while_held(open,
+                         [] { return windows::GetLastError() == windows::error_access_denied; }))
       return true;
-    if (GetLastError() != windows::error_sharing_violation) throw_windows_error();
+    if (windows::GetLastError() != windows::error_sharing_violation) throw_windows_error();
     return false;
   }
 

@@ -2,14 +2,6 @@
 
 #include <chunked/detail/platform/windows_calls.hpp>
 
-#ifdef _WIN32
-#include <io.h>
-#include <share.h>
-#else
-#include <fcntl.h>
-#include <unistd.h>
-#endif
-
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
@@ -19,6 +11,14 @@
 #include <string>
 #include <system_error>
 #include <thread>
+
+#ifdef _WIN32
+#include <io.h>
+#include <share.h>
+#else
+#include <fcntl.h>
+#include <unistd.h>
+#endif
 
 namespace chunked::detail {
 
@@ -31,7 +31,7 @@ inline std::string to_text(const std::filesystem::path& path) {
 
 #ifdef _WIN32
 [[noreturn]] inline void throw_windows_error() {
-  throw std::system_error(static_cast<int>(GetLastError()), std::system_category());
+  throw std::system_error(static_cast<int>(windows::GetLastError()), std::system_category());
 }
 
 /// Virus scanners and indexers open a fresh file for a moment. Until they let go it cannot be
@@ -48,7 +48,7 @@ bool retry_while_held(const Attempt& attempt, const IsHeld& is_held) {
 }
 
 inline bool failed_on_held_file() {
-  const windows::dword code = GetLastError();
+  const windows::dword code = windows::GetLastError();
   return code == windows::error_access_denied || code == windows::error_sharing_violation;
 }
 #endif
@@ -108,7 +108,7 @@ class file_operations {
   virtual void rename(const std::filesystem::path& from, const std::filesystem::path& to) {
 #ifdef _WIN32
     constexpr auto flags = windows::movefile_replace_existing | windows::movefile_write_through;
-    const auto move = [&] { return MoveFileExW(from.c_str(), to.c_str(), flags) != 0; };
+    const auto move = [&] { return windows::MoveFileExW(from.c_str(), to.c_str(), flags) != 0; };
     if (!retry_while_held(move, failed_on_held_file)) throw_windows_error();
 #else
     std::filesystem::rename(from, to);
@@ -118,9 +118,10 @@ class file_operations {
   /// A file that is not there is no error.
   virtual void remove(const std::filesystem::path& path) {
 #ifdef _WIN32
-    if (retry_while_held([&] { return DeleteFileW(path.c_str()) != 0; }, failed_on_held_file))
+    if (retry_while_held([&] { return windows::DeleteFileW(path.c_str()) != 0; },
+                         failed_on_held_file))
       return;
-    const windows::dword code = GetLastError();
+    const windows::dword code = windows::GetLastError();
     if (code != windows::error_file_not_found && code != windows::error_path_not_found) {
       throw_windows_error();
     }

@@ -2,11 +2,6 @@
 
 #include <chunked/detail/platform/windows_calls.hpp>
 
-#ifndef _WIN32
-#include <fcntl.h>
-#include <unistd.h>
-#endif
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +9,11 @@
 #include <limits>
 #include <optional>
 #include <string>
+
+#ifndef _WIN32
+#include <fcntl.h>
+#include <unistd.h>
+#endif
 
 // Looks at addresses of this process that may be wrong, and never faults on one.
 
@@ -31,8 +31,9 @@ inline std::size_t usable_bytes(const void* data, std::size_t bytes, memory_use 
   std::size_t usable = 0;
   while (usable < bytes) {
     windows::memory_basic_information region{};
-    if (VirtualQuery(static_cast<const std::byte*>(data) + usable,
-                     reinterpret_cast<_MEMORY_BASIC_INFORMATION*>(&region), sizeof region) == 0 ||
+    if (windows::VirtualQuery(static_cast<const std::byte*>(data) + usable,
+                              reinterpret_cast<_MEMORY_BASIC_INFORMATION*>(&region),
+                              sizeof region) == 0 ||
         region.state != windows::mem_commit || (region.protect & allowed) == 0) {
       return usable;
     }
@@ -44,7 +45,8 @@ inline std::size_t usable_bytes(const void* data, std::size_t bytes, memory_use 
 /// The pointer that is stored at an address, if that can be read.
 inline std::optional<const void*> read_pointer(const void* address) {
   const void* value = nullptr;
-  if (ReadProcessMemory(GetCurrentProcess(), address, &value, sizeof value, nullptr) == 0) {
+  if (windows::ReadProcessMemory(windows::GetCurrentProcess(), address, &value, sizeof value,
+                                 nullptr) == 0) {
     return std::nullopt;
   }
   return value;

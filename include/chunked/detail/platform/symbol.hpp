@@ -1,35 +1,21 @@
 #pragma once
 
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/entry/job_call.hpp>
 #include <chunked/detail/platform/build_marks.hpp>
-
-#if __has_include(<cxxabi.h>)
-#include <cxxabi.h>
-#endif
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <typeinfo>
 #include <utility>
 
-namespace chunked::detail {
-
-/// The compiler's name for a kernel or a type, if it is known.
-struct symbol {
-  const char* mangled{};
-  bool is_type{};
-};
-
-template <class T>
-symbol type_symbol() {
-#if defined(__cpp_rtti) || defined(_CPPRTTI)
-  return {typeid(T).name(), true};
-#else
-  return {};
+#if __has_include(<cxxabi.h>)
+#include <cxxabi.h>
 #endif
-}
+
+namespace chunked::detail {
 
 /// The name stays mangled where the C++ library cannot do this, as with Microsoft's.
 inline std::string demangle(const char* mangled) {
@@ -43,7 +29,8 @@ inline std::string demangle(const char* mangled) {
 
 /// The name as it stands in the source, or an empty one. nvcc marks what is local to a source file
 /// with a hash of the file's path, which is left out so that a rebuild keeps the name.
-inline std::string source_name(symbol name, std::string (*demangler)(const char*) = demangle) {
+CHUNKED_DETAIL_COLD inline std::string source_name(
+    symbol name, std::string (*demangler)(const char*) = demangle) {
   if (name.mangled == nullptr) return {};
   constexpr std::string_view static_mark = "__nv_static_";
   std::string_view mangled = name.mangled;

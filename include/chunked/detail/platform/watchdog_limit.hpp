@@ -1,14 +1,14 @@
 #pragma once
 
 #include <chunked/detail/platform/windows_calls.hpp>
+#include <chunked/devices.hpp>
 #include <chunked/duration.hpp>
-#include <chunked/watchdog.hpp>
+
+#include <optional>
 
 #ifndef _WIN32
 #include <unistd.h>
 #endif
-
-#include <optional>
 
 namespace chunked::detail {
 
@@ -22,9 +22,9 @@ inline bool runs_on_windows_driver() { return true; }
 inline std::optional<windows::dword> tdr_setting(const wchar_t* name, windows::dword if_absent) {
   windows::dword value = 0;
   windows::dword size = sizeof value;
-  const long status = RegGetValueW(windows::hkey_local_machine(),
-                                   L"System\\CurrentControlSet\\Control\\GraphicsDrivers", name,
-                                   windows::rrf_rt_reg_dword, nullptr, &value, &size);
+  const long status = windows::RegGetValueW(
+      windows::hkey_local_machine(), L"System\\CurrentControlSet\\Control\\GraphicsDrivers", name,
+      windows::rrf_rt_reg_dword, nullptr, &value, &size);
   if (status == windows::error_file_not_found) return if_absent;
   return status == windows::error_success ? std::optional(value) : std::nullopt;
 }

@@ -14,6 +14,10 @@ struct _SECURITY_ATTRIBUTES;
 struct HINSTANCE__;
 struct HKEY__;
 
+#ifdef _MSC_VER
+#pragma comment(lib, "advapi32")
+#endif
+
 namespace chunked::detail::windows {
 
 using dword = unsigned long;
@@ -27,8 +31,7 @@ using module_handle = HINSTANCE__*;
 #endif
 using procedure = std::intptr_t(__stdcall*)();
 
-}  // namespace chunked::detail::windows
-
+// In this namespace, so that the names stay free in the global one.
 extern "C" {
 __declspec(dllimport) int __stdcall CloseHandle(void* object);
 __declspec(dllimport) void* __stdcall CreateFileW(const wchar_t* path, unsigned long access,
@@ -38,30 +41,23 @@ __declspec(dllimport) void* __stdcall CreateFileW(const wchar_t* path, unsigned 
 __declspec(dllimport) int __stdcall DeleteFileW(const wchar_t* path);
 __declspec(dllimport) void* __stdcall GetCurrentProcess();
 __declspec(dllimport) unsigned long __stdcall GetLastError();
-__declspec(dllimport) chunked::detail::windows::procedure __stdcall GetProcAddress(
-    chunked::detail::windows::module_handle library, const char* name);
-__declspec(dllimport) chunked::detail::windows::module_handle __stdcall LoadLibraryExW(
-    const wchar_t* name, void* reserved, unsigned long flags);
+__declspec(dllimport) procedure __stdcall GetProcAddress(module_handle library, const char* name);
+__declspec(dllimport) module_handle __stdcall LoadLibraryExW(const wchar_t* name, void* reserved,
+                                                             unsigned long flags);
 __declspec(dllimport) int __stdcall MoveFileExW(const wchar_t* from, const wchar_t* to,
                                                 unsigned long flags);
 __declspec(dllimport) int __stdcall ReadProcessMemory(void* process, const void* from, void* to,
                                                       std::size_t size, std::size_t* read);
-__declspec(dllimport) long __stdcall RegGetValueW(chunked::detail::windows::key root,
-                                                  const wchar_t* path, const wchar_t* name,
-                                                  unsigned long flags, unsigned long* type,
-                                                  void* value, unsigned long* size);
+__declspec(dllimport) long __stdcall RegGetValueW(key root, const wchar_t* path,
+                                                  const wchar_t* name, unsigned long flags,
+                                                  unsigned long* type, void* value,
+                                                  unsigned long* size);
 __declspec(dllimport) int __stdcall SetConsoleCtrlHandler(int(__stdcall* handler)(unsigned long),
                                                           int add);
 __declspec(dllimport) std::size_t __stdcall VirtualQuery(const void* address,
                                                          _MEMORY_BASIC_INFORMATION* region,
                                                          std::size_t size);
 }
-
-#ifdef _MSC_VER
-#pragma comment(lib, "advapi32")
-#endif
-
-namespace chunked::detail::windows {
 
 // Windows' constants, under their own names in lower case.
 inline constexpr long error_success = 0;

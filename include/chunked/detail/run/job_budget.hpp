@@ -1,8 +1,8 @@
 #pragma once
 
 #include <chunked/detail/control/job_link.hpp>
-#include <chunked/detail/run/budget_watch.hpp>
-#include <chunked/detail/run/environment.hpp>
+#include <chunked/detail/diagnostics/budget_watch.hpp>
+#include <chunked/detail/job/job_settings.hpp>
 #include <chunked/duration.hpp>
 
 #include <algorithm>

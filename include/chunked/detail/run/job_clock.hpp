@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/job/executor.hpp>
 #include <chunked/duration.hpp>
 
 #include <algorithm>

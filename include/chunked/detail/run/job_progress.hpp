@@ -6,7 +6,7 @@
 #include <chunked/detail/run/progress_meter.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/options.hpp>
-#include <chunked/progress.hpp>
+#include <chunked/report.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -54,8 +54,8 @@ class job_progress {
 
   [[nodiscard]] duration since_update() const { return clock_->elapsed() - updated_at_; }
 
-  /// The job's thread is marked as away.
-  void tell(const progress& state) {
+  /// The caller holds a job_link::executor_release.
+  void call_back(const progress& state) {
     if (!options_->on_progress) return;
     const duration called = clock_->elapsed();
     options_->on_progress(state);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <chunked/detail/run/diagnosis.hpp>
-#include <chunked/detail/run/executor.hpp>
+#include <chunked/detail/diagnostics/diagnosis.hpp>
+#include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/run/slice_trace.hpp>
 #include <chunked/detail/sizing/slice_plan.hpp>
 #include <chunked/duration.hpp>
@@ -23,7 +23,7 @@ struct tracked_slice {
 /// A job's slices in flight, and the sum of those that have ended.
 class slice_queue {
  public:
-  slice_queue(executor& work, std::uint64_t blocks) : work_(&work), left_(blocks) {}
+  explicit slice_queue(executor& work) : work_(&work) {}
 
   [[nodiscard]] std::uint64_t enqueued() const { return enqueued_; }
   [[nodiscard]] std::uint64_t ended() const { return ended_; }
@@ -54,7 +54,7 @@ class slice_queue {
     suspended_ = saved.suspended.size();
   }
 
-  /// For a shared job, which gets its blocks claim by claim, and for a slice that does not count.
+  /// For the blocks that the source of work gives, and those of a slice that does not count.
   void add(std::uint64_t blocks) { left_ += blocks; }
 
   void push(const slice_plan& plan, duration budget) {
@@ -87,7 +87,7 @@ class slice_queue {
   slice_trace trace_;
   std::uint64_t enqueued_{};
   std::uint64_t ended_{};
-  std::uint64_t left_;
+  std::uint64_t left_{};
   std::uint64_t suspended_{};
   std::optional<duration> waiting_since_;
   bool is_pushing_{};

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/facts.hpp>
+#include <chunked/detail/config.hpp>
 #include <chunked/detail/index_range.hpp>
-#include <chunked/detail/sharing/greeting.hpp>
+#include <chunked/detail/job/facts.hpp>
+#include <chunked/detail/sharing/messages.hpp>
 #include <chunked/error.hpp>
 
 #include <algorithm>
@@ -13,11 +14,11 @@
 #include <string>
 #include <vector>
 
-// What each participant concludes from the greetings of all. They all conclude the same.
+// What each participant concludes from the start messages of all. They all conclude the same.
 
 namespace chunked::detail {
 
-inline void check_shapes(const std::vector<greeting>& all) {
+CHUNKED_DETAIL_COLD inline void check_shapes(const std::vector<start_message>& all) {
   const facts& first = all.front().shape;
   for (std::size_t i = 1; i < all.size(); ++i) {
     const facts& other = all[i].shape;
@@ -32,13 +33,13 @@ inline void check_shapes(const std::vector<greeting>& all) {
   }
 }
 
-inline void check_all_files_are_read(const std::vector<greeting>& all) {
+CHUNKED_DETAIL_COLD inline void check_all_files_are_read(const std::vector<start_message>& all) {
   const auto refuse = [](const std::string& reason) {
     throw error(failure::checkpoint,
                 reason + ". Nothing has been changed. Restart with the participants and paths " +
                     "that wrote the checkpoint, or remove its folder to start afresh.");
   };
-  for (const greeting& one : all) {
+  for (const start_message& one : all) {
     if (one.files.participants <= all.size()) continue;
     refuse("the checkpoint was written by " + std::to_string(one.files.participants) +
            " participants, and " + std::to_string(all.size()) + " would leave files of it unread");
@@ -64,10 +65,10 @@ struct restart_plan {
 
 /// Files from both sides of a restart can cover the same work, whose results the merge would count
 /// twice. Buffers cannot be restored in part, so the file that covers less is set aside whole.
-inline restart_plan plan_restart(const std::vector<greeting>& all, std::uint64_t units) {
+inline restart_plan plan_restart(const std::vector<start_message>& all, std::uint64_t units) {
   std::vector<std::uint64_t> sizes;
   sizes.reserve(all.size());
-  for (const greeting& one : all) sizes.push_back(total_size(one.files.covered));
+  for (const start_message& one : all) sizes.push_back(total_size(one.files.covered));
   std::vector<std::size_t> order(all.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {

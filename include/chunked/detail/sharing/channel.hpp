@@ -24,7 +24,8 @@ using messages = std::vector<std::optional<std::string>>;
 /// Stands for the message of a participant that has withdrawn it. The others may then be empty.
 inline constexpr std::string_view withdrawn_message = "-";
 
-/// One participant's way to the others. Destroying it counts as its answer to all later gathers.
+/// One participant's connection to the others. Destroying it counts as its answer to all later
+/// gathers.
 ///
 /// At most one gather and one addition are under way. Neither blocks as it begins.
 class channel {
@@ -38,21 +39,21 @@ class channel {
   [[nodiscard]] std::size_t count() const { return count_; }
 
   /// Returns false if a job is using it.
-  [[nodiscard]] bool occupy() { return !occupied_.exchange(true); }
-  void vacate() { occupied_ = false; }
+  [[nodiscard]] bool try_acquire() { return !is_in_use_.exchange(true); }
+  void release() { is_in_use_ = false; }
 
   /// Called from any thread, after two jobs were given this channel. One of them was probably meant
   /// to be a participant that the other is waiting for.
-  virtual void spoil() noexcept {}
+  virtual void mark_misused() noexcept {}
 
-  /// Whether the others' additions may have to wait for calls of attend().
-  [[nodiscard]] virtual bool needs_attendance() const { return false; }
-  virtual void attend() {}
+  /// Whether the others' additions may have to wait for calls of make_progress().
+  [[nodiscard]] virtual bool needs_progress_calls() const { return false; }
+  virtual void make_progress() {}
 
   virtual void begin_gather(std::string message) = 0;
 
   /// Null if some participant's message is still missing after this time.
-  virtual std::shared_ptr<const messages> await_gather(duration patience) = 0;
+  virtual std::shared_ptr<const messages> await_gather(duration timeout) = 0;
 
   std::shared_ptr<const messages> finish_gather() {
     while (true) {
@@ -72,12 +73,12 @@ class channel {
   virtual void begin_addition(const counters& amounts) = 0;
 
   /// The counters from just before the addition, unless it is still under way after this time.
-  virtual std::optional<counters> await_addition(duration patience) = 0;
+  virtual std::optional<counters> await_addition(duration timeout) = 0;
 
  private:
   std::size_t index_;
   std::size_t count_;
-  std::atomic<bool> occupied_{};
+  std::atomic<bool> is_in_use_{};
 };
 
 }  // namespace chunked::detail

@@ -37,9 +37,9 @@ class mpi_channel final : public channel {
   }
 
   /// Where MPI does not leave additions to the hardware, they wait until rank 0 calls it.
-  [[nodiscard]] bool needs_attendance() const override { return index() == 0 && count() > 1; }
+  [[nodiscard]] bool needs_progress_calls() const override { return index() == 0 && count() > 1; }
 
-  void attend() override {
+  void make_progress() override {
     constexpr std::size_t most_probes = 16;
     for (std::size_t i = 0; i < (std::min)(count(), most_probes); ++i) {
       int unused = 0;
@@ -54,17 +54,17 @@ class mpi_channel final : public channel {
     mpi_->rounds.begin(static_cast<std::int64_t>(own_.size()));
   }
 
-  std::shared_ptr<const messages> await_gather(duration patience) override {
+  std::shared_ptr<const messages> await_gather(duration timeout) override {
     const clock::time_point since = clock::now();
     if (offsets_.empty()) {
       mpi_rounds& rounds = mpi_->rounds;
-      if (!poll([&] { return rounds.advance(); }, since, patience)) return nullptr;
+      if (!poll([&] { return rounds.advance(); }, since, timeout)) return nullptr;
       if (rounds.any_gave(mpi_rounds::has_left) || rounds.any_gave(mpi_rounds::has_withdrawn)) {
         return who_is_missing();
       }
       gather_bytes();
     }
-    if (!await(gather_, since, patience)) return nullptr;
+    if (!await(gather_, since, timeout)) return nullptr;
     auto all = std::make_shared<messages>();
     for (std::size_t i = 0; i < count(); ++i) {
       all->emplace_back(std::in_place, bytes_.data() + offsets_[i], lengths_[i]);
@@ -80,11 +80,11 @@ class mpi_channel final : public channel {
     constexpr int size = std::tuple_size_v<counters>;
     MPI_Rget_accumulate(amounts_.data(), size, MPI_UINT64_T, before_.data(), size, MPI_UINT64_T, 0,
                         0, size, MPI_UINT64_T, MPI_SUM, mpi_->window, &addition_);
-    if (needs_attendance()) attend();
+    if (needs_progress_calls()) make_progress();
   }
 
-  std::optional<counters> await_addition(duration patience) override {
-    if (!await(addition_, clock::now(), patience)) return std::nullopt;
+  std::optional<counters> await_addition(duration timeout) override {
+    if (!await(addition_, clock::now(), timeout)) return std::nullopt;
     return before_;
   }
 
@@ -93,19 +93,19 @@ class mpi_channel final : public channel {
 
   /// MPI's own waits spin.
   template <class IsDone>
-  static bool poll(const IsDone& is_done, clock::time_point since, duration patience) {
+  static bool poll(const IsDone& is_done, clock::time_point since, duration timeout) {
     while (true) {
       if (is_done()) return true;
       const duration waited = clock::now() - since;
-      if (waited >= patience) return false;
+      if (waited >= timeout) return false;
       if (waited > duration{100e-6}) {
         std::this_thread::sleep_for((std::min)(waited / 16, duration{1e-3}));
       }
     }
   }
 
-  static bool await(MPI_Request& request, clock::time_point since, duration patience) {
-    return poll([&] { return is_complete(request); }, since, patience);
+  static bool await(MPI_Request& request, clock::time_point since, duration timeout) {
+    return poll([&] { return is_complete(request); }, since, timeout);
   }
 
   void check_open() const {

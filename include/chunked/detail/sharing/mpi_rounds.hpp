@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <list>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -49,12 +49,12 @@ class mpi_rounds {
   /// Returns whether the newest round has ended, or one has in which a rank left. It does not wait.
   bool advance() {
     while (!is_over_ && !open_.empty()) {
-      round& oldest = open_.front();
+      round& oldest = *open_.front();
       if (!is_complete(oldest.barrier)) return false;
       if (!oldest.is_answered) answer(oldest.own);
       if (!is_complete(oldest.gather)) return false;
       sizes_ = std::move(oldest.sizes);
-      open_.pop_front();
+      open_.erase(open_.begin());
       is_over_ = any_gave(has_left);
     }
     // A round that was begun after the one in which a rank left stays open until close().
@@ -64,7 +64,7 @@ class mpi_rounds {
 
   /// Returns false if this rank has already given its size.
   bool withdraw() {
-    if (open_.empty() || open_.back().is_answered) return false;
+    if (open_.empty() || open_.back()->is_answered) return false;
     answer(has_withdrawn);
     return true;
   }
@@ -83,9 +83,9 @@ class mpi_rounds {
       arrive(has_left);
       answer(has_left);
     }
-    for (round& one : open_) {
-      MPI_Wait(&one.barrier, MPI_STATUS_IGNORE);
-      MPI_Wait(&one.gather, MPI_STATUS_IGNORE);
+    for (const std::unique_ptr<round>& one : open_) {
+      MPI_Wait(&one->barrier, MPI_STATUS_IGNORE);
+      MPI_Wait(&one->gather, MPI_STATUS_IGNORE);
     }
     open_.clear();
   }
@@ -119,13 +119,14 @@ class mpi_rounds {
   }
 
   void arrive(std::int64_t size) {
-    open_.push_back({MPI_REQUEST_NULL, MPI_REQUEST_NULL, size, sizes_, false});
+    open_.push_back(
+        std::make_unique<round>(round{MPI_REQUEST_NULL, MPI_REQUEST_NULL, size, sizes_, false}));
     ++begun_;
-    MPI_Ibarrier(comm_, &open_.back().barrier);
+    MPI_Ibarrier(comm_, &open_.back()->barrier);
   }
 
   void answer(std::int64_t size) {
-    round& newest = open_.back();
+    round& newest = *open_.back();
     newest.own = size;
     newest.is_answered = true;
     MPI_Iallgather(&newest.own, 1, MPI_INT64_T, newest.sizes.data(), 1, MPI_INT64_T, comm_,
@@ -134,7 +135,7 @@ class mpi_rounds {
 
   MPI_Comm comm_;
   /// Oldest first, and all but the newest are answered. MPI holds addresses in them.
-  std::list<round> open_;
+  std::vector<std::unique_ptr<round>> open_;
   std::vector<std::int64_t> sizes_;
   std::uint64_t begun_{};
   bool is_over_{};  ///< Some rank has left, so no round follows.

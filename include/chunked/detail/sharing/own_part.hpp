@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/snapshot.hpp>
 #include <chunked/detail/index_range.hpp>
-#include <chunked/detail/sizing/item_bands.hpp>
+#include <chunked/detail/job/snapshot.hpp>
+#include <chunked/detail/sizing/item_grid.hpp>
 
 #include <cstdint>
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/facts.hpp>
 #include <chunked/detail/control/control_state.hpp>
-#include <chunked/detail/sharing/board.hpp>
+#include <chunked/detail/job/facts.hpp>
 #include <chunked/detail/sharing/channel.hpp>
-#include <chunked/detail/sharing/greeting.hpp>
+#include <chunked/detail/sharing/messages.hpp>
 #include <chunked/detail/sharing/own_part.hpp>
+#include <chunked/detail/sharing/shared_counters.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/error.hpp>
 
@@ -20,28 +20,31 @@
 
 namespace chunked::detail {
 
-/// One call's part in a shared job. All participants meet three times: to greet, to say farewell,
-/// and to part once their files are closed. An exception anywhere is told at the next meeting, and
-/// so all stay in step for the next job. One that is cancelled while it waits to greet withdraws
-/// its greeting. That calls the job off for all, whenever they arrive, with no further meeting.
+/// One call's part in a shared job. All participants exchange messages three times: at the start,
+/// at the end of their work, and once their files are closed. An exception anywhere is reported in
+/// the next exchange, so all stay in step for the next job. One that is cancelled while it waits
+/// for the first exchange withdraws its message. That cancels the job for all, whenever they
+/// arrive, and no other exchange follows.
 class participant {
  public:
-  explicit participant(std::shared_ptr<channel> line) : line_(std::move(line)), board_(*line_) {
-    if (line_->occupy()) return;
-    line_->spoil();
+  explicit participant(std::shared_ptr<channel> own)
+      : channel_(std::move(own)), counters_(*channel_) {
+    if (channel_->try_acquire()) return;
+    channel_->mark_misused();
     throw error(failure::misuse,
                 "another job is using this work_share handle. Give each participant its own, and "
                 "a job inside a shared job none.");
   }
   participant(const participant&) = delete;
   participant& operator=(const participant&) = delete;
-  ~participant() { line_->vacate(); }
+  ~participant() { channel_->release(); }
 
-  [[nodiscard]] std::size_t index() const { return line_->index(); }
-  [[nodiscard]] std::size_t count() const { return line_->count(); }
-  [[nodiscard]] channel& line() { return *line_; }
-  [[nodiscard]] board& counts() { return board_; }
+  [[nodiscard]] std::size_t index() const { return channel_->index(); }
+  [[nodiscard]] std::size_t count() const { return channel_->count(); }
+  [[nodiscard]] channel& own_channel() { return *channel_; }
+  [[nodiscard]] shared_counters& counts() { return counters_; }
   [[nodiscard]] own_part& work() { return work_; }
+  [[nodiscard]] const own_part& work() const { return work_; }
 
   /// What all participants must agree on.
   void set_shape(facts shape) { shape_ = std::move(shape); }
@@ -49,11 +52,12 @@ class participant {
   /// Waits for all, and calls `warn(time)` if that takes long. Returns nothing if the job is called
   /// off: by this participant, once `is_cancelled()`, or by another.
   template <class IsCancelled, class Warn>
-  std::optional<std::vector<greeting>> greet(greeting own, const IsCancelled& is_cancelled,
-                                             const Warn& warn) {
+  std::optional<std::vector<start_message>> exchange_start(start_message own,
+                                                           const IsCancelled& is_cancelled,
+                                                           const Warn& warn) {
     own.shape = shape_;
-    if (index() == 0) own.origin = board_.read_origin();
-    begin_meeting(is_well + to_bytes(own));
+    if (index() == 0) own.origin = counters_.read_origin();
+    begin_exchange(status_ok + to_bytes(own));
     std::exception_ptr from_warning;
     const std::shared_ptr<const messages> all = await_or_withdraw(is_cancelled, [&] {
       try {
@@ -62,75 +66,75 @@ class participant {
         from_warning = std::current_exception();
       }
     });
-    std::optional<std::vector<greeting>> greetings;
+    std::optional<std::vector<start_message>> start_messages;
     if (all && !is_called_off(*all)) {
       check_others(*all);
-      next_ = meeting::farewell;
-      greetings = read_all<greeting>(*all);
-      board_.start_from(greetings->front().origin);
+      next_ = exchange::end_message;
+      start_messages = read_all<start_message>(*all);
+      counters_.start_from(start_messages->front().origin);
     }
     if (from_warning) std::rethrow_exception(from_warning);
-    return greetings;
+    return start_messages;
   }
 
-  std::vector<farewell> say_farewell(const farewell& own) {
-    board_.settle();
-    const std::shared_ptr<const messages> all = meet(is_well + to_bytes(own));
-    next_ = meeting::parting;
+  std::vector<end_message> exchange_end(const end_message& own) {
+    counters_.finish_addition();
+    const std::shared_ptr<const messages> all = exchange_with_all(status_ok + to_bytes(own));
+    next_ = exchange::closing;
     check_others(*all);
-    return read_all<farewell>(*all);
+    return read_all<end_message>(*all);
   }
 
-  void part() {
-    if (next_ != meeting::none) check_others(*meet({is_well}));
+  void exchange_close() {
+    if (next_ != exchange::none) check_others(*exchange_with_all({status_ok}));
   }
 
   /// Tells the others of the exception that is being handled. If that needs a wait for them to
-  /// start, a cancel ends it as in greet().
+  /// start, a cancel ends it as in exchange_start().
   void fail(control_state& control) noexcept {
     try {
-      const std::string message = has_failed + describe_exception();
-      const meeting due = next_;
-      if (due == meeting::greeting) {
-        begin_meeting(message);
-        if (line_->must_await_gather())
+      const std::string message = status_failed + describe_exception();
+      const exchange due = next_;
+      if (due == exchange::start_message) {
+        begin_exchange(message);
+        if (channel_->must_await_gather())
           await_or_withdraw([&] { return control.is_cancelled(); }, [] {});
       }
-      if (due == meeting::farewell) {
-        tally halt;
+      if (due == exchange::end_message) {
+        counter_values halt;
         halt.halted = 1;
-        board_.settle();
-        board_.add(halt);
-        board_.settle();
-        meet(message);
+        counters_.finish_addition();
+        counters_.add(halt);
+        counters_.finish_addition();
+        exchange_with_all(message);
       }
-      if (due == meeting::farewell || due == meeting::parting) meet(message);
+      if (due == exchange::end_message || due == exchange::closing) exchange_with_all(message);
     } catch (...) {  // NOLINT(bugprone-empty-catch): the caller has an error to throw already
     }
   }
 
  private:
-  enum class meeting { greeting, farewell, parting, none };
+  enum class exchange { start_message, end_message, closing, none };
 
   /// A message's first byte. It also tells releases apart whose messages differ.
-  static constexpr char is_well = '1';
-  static constexpr char has_failed = '!';
+  static constexpr char status_ok = '1';
+  static constexpr char status_failed = '!';
   static constexpr duration silent_wait{10};
   /// A cancel ends no shorter wait, so that participants that start at about the same time still
   /// compare their jobs and hear of each other's errors.
   static constexpr duration shortest_wait{1};
   static constexpr duration cancel_interval{0.125};
 
-  /// Returns the greetings, or null if this participant has withdrawn its own. Calls `on_late` once
-  /// the wait has lasted silent_wait.
+  /// Returns the start messages, or null if this participant has withdrawn its own. Calls `on_late`
+  /// once the wait has lasted silent_wait.
   template <class IsCancelled, class OnLate>
   std::shared_ptr<const messages> await_or_withdraw(const IsCancelled& is_cancelled,
                                                     const OnLate& on_late) {
     bool is_late = false;
     for (duration waited = cancel_interval;; waited += cancel_interval) {
-      if (auto all = line_->await_gather(cancel_interval)) return all;
+      if (auto all = channel_->await_gather(cancel_interval)) return all;
       if (waited >= silent_wait && !std::exchange(is_late, true)) on_late();
-      if (waited >= shortest_wait && is_cancelled() && line_->withdraw()) return nullptr;
+      if (waited >= shortest_wait && is_cancelled() && channel_->withdraw()) return nullptr;
     }
   }
 
@@ -160,8 +164,8 @@ class participant {
     }
     for (auto one = all.begin(); one != all.end(); ++one) {
       const std::string message = one->value_or("");
-      if (message.front() == has_failed) throw blame(one, "failed: " + message.substr(1));
-      if (message.front() != is_well) throw blame(one, "has another release of the library.");
+      if (message.front() == status_failed) throw blame(one, "failed: " + message.substr(1));
+      if (message.front() != status_ok) throw blame(one, "has another release of the library.");
     }
   }
 
@@ -174,22 +178,22 @@ class participant {
     return read;
   }
 
-  /// If the channel throws, there is no further meeting.
-  void begin_meeting(std::string message) {
-    next_ = meeting::none;
-    line_->begin_gather(std::move(message));
+  /// If the channel throws, there is no further exchange.
+  void begin_exchange(std::string message) {
+    next_ = exchange::none;
+    channel_->begin_gather(std::move(message));
   }
 
-  std::shared_ptr<const messages> meet(std::string message) {
-    begin_meeting(std::move(message));
-    return line_->finish_gather();
+  std::shared_ptr<const messages> exchange_with_all(std::string message) {
+    begin_exchange(std::move(message));
+    return channel_->finish_gather();
   }
 
-  std::shared_ptr<channel> line_;
-  board board_;
+  std::shared_ptr<channel> channel_;
+  shared_counters counters_;
   own_part work_;
   facts shape_;
-  meeting next_ = meeting::greeting;
+  exchange next_ = exchange::start_message;
 };
 
 }  // namespace chunked::detail

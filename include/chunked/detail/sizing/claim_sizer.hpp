@@ -46,22 +46,23 @@ class claim_sizer {
     const std::uint64_t steps = units == 0 ? 0 : (units - 1) / multiple + 1;
     const std::uint64_t waves = std::clamp<std::uint64_t>(steps / all_lanes / 1024, 1, 1024);
     has_plenty_ = steps / all_lanes >= 512;
-    const auto dealt_to = [&](std::size_t count) {
+    const auto preassigned_to = [&](std::size_t count) {
       const std::uint64_t part = std::accumulate(
           lanes.begin(), lanes.begin() + static_cast<std::ptrdiff_t>(count), std::uint64_t{0});
-      const std::uint64_t dealt =
+      const std::uint64_t preassigned =
           steps > all_lanes ? part * waves : spread(steps, count, part, all_lanes);
-      return dealt == steps ? units : dealt * multiple;
+      return preassigned == steps ? units : preassigned * multiple;
     };
-    first_begin_ = dealt_to(own);
-    first_end_ = dealt_to(own + 1);
-    dealt_ = dealt_to(lanes.size());
+    first_begin_ = preassigned_to(own);
+    first_end_ = preassigned_to(own + 1);
+    preassigned_ = preassigned_to(lanes.size());
   }
 
-  /// First claims are dealt, so nobody waits for one, and whoever starts first cannot take all.
+  /// Each works out its first claim by itself, so nobody waits for one, and whoever starts first
+  /// cannot take all.
   [[nodiscard]] std::uint64_t first_begin() const { return first_begin_; }
   [[nodiscard]] std::uint64_t first_end() const { return first_end_; }
-  [[nodiscard]] std::uint64_t dealt() const { return dealt_; }
+  [[nodiscard]] std::uint64_t preassigned() const { return preassigned_; }
 
   /// Units a second, or 0 until some work is known to be done.
   [[nodiscard]] double pace() const { return time_ > duration::zero() ? work_ / time_.count() : 0; }
@@ -141,7 +142,7 @@ class claim_sizer {
   bool has_plenty_{};  ///< A second claim before the pace is known cannot upset the balance.
   std::uint64_t first_begin_{};
   std::uint64_t first_end_{};
-  std::uint64_t dealt_{};
+  std::uint64_t preassigned_{};
   double share_{1};  ///< Of all participants' pace.
   double claimed_{};
   double work_{};

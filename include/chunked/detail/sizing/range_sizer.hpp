@@ -36,7 +36,7 @@ class range_sizer {
   }
 
   /// Whether, for many ranges now, much of the time has gone to the fixed cost.
-  [[nodiscard]] bool is_crawling() const { return wasteful_ranges_ >= 16; }
+  [[nodiscard]] bool is_mostly_fixed_cost() const { return wasteful_ranges_ >= 16; }
 
   /// Whether the last range was as long as it was although the one before spoke against that.
   [[nodiscard]] bool has_risked_budget() const { return has_risked_budget_; }
@@ -135,9 +135,9 @@ class range_sizer {
   [[nodiscard]] bool may_probe_upward() const {
     if (2 * last_.time <= 0.9 * budget_) return true;
     // Other work may have held up an earlier probe.
-    const bool is_in_doubt =
+    const bool may_be_stale =
         alike_ >= (std::max)(ranges_ / 2, std::uint64_t{64}) && last_.time <= budget_;
-    const bool may_be_fixed = !fixed_ || *fixed_ > last_.time / 2 || is_in_doubt;
+    const bool may_be_fixed = !fixed_ || *fixed_ > last_.time / 2 || may_be_stale;
     return may_be_fixed && alike_ >= 8 && (job_.blocks - done_) / job_.multiple >= 32 &&
            2 * last_.time <= longest_probe;
   }

@@ -1,0 +1,1 @@
+#include <chunked/engine.hpp>

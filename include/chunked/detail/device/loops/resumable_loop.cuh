@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chunked/detail/device/job_state.cuh>
+#include <chunked/detail/device/loop_marker.cuh>
+#include <chunked/detail/device/loops/begin_loop.cuh>
+#include <chunked/detail/device/loops/strips.cuh>
+#include <chunked/detail/device/loops/suspend.cuh>
+#include <chunked/detail/device/loops/thread_state.cuh>
+#include <chunked/detail/device/primitives.cuh>
+
+namespace chunked::detail {
+
+/// Runs a range in strips. Returns when all threads that are paced together have finished theirs;
+/// or saves the block, and ends the thread.
+///
+/// Sliced or not, every iteration goes through the one call of `iterate`, and so rounds alike.
+template <grid_kind Grid, pacing Pacing, class Range, class Iterate, class... Kept>
+__device__ CHUNKED_DETAIL_INLINE void run_resumable(const slice_view& view, Range range,
+                                                    fault mistake, const Iterate& iterate,
+                                                    Kept&... kept) {
+  constexpr unsigned cells = cells_for<cell, Range, Kept...>;
+  constexpr cell signature = signature_of<Range, Kept...>();
+  mark_module<cells>();
+  strip_pacer<Pacing> pacer;
+  if (view.state != nullptr) {
+    if (holds_pointer_v<Kept...> && view.checkpointed) mistake = fault::kept_pointer;
+    const loop_start start = begin_loop<Grid>(view, Pacing, cells, signature, mistake);
+    if (start.saved != nullptr) {
+      detail::restore_values(start.saved + warp_lanes, range, kept...);
+      // The shared memory is whole before any body runs, also a part that was passed as kept.
+      gpu::barrier();
+    }
+    if (start.sliced) pacer.start();
+  } else if (mistake != fault::none) {
+    // A plain launch has no other way to report it.
+    gpu::trap();
+  }
+
+  after_strip next = after_strip::go_on;
+  CHUNKED_DETAIL_UNROLL(1)
+  while (next == after_strip::go_on) {
+    range.run(pacer.length(view), iterate);
+    const bool more = range.left() != 0;
+    if (pacer.is_sliced()) {
+      next = pacer.next(view, more);
+    } else if (!more) {
+      next = after_strip::finish;
+    } else if (view.state != nullptr && gpu::load(view.state->slice.stopped) != 0) {
+      // This runs unsliced after a fault, and may be a search that nothing else ends.
+      gpu::exit_thread();
+    }
+  }
+  if (next == after_strip::finish) return;
+  const auto suspend = [&view, total = range.total(), left = range.left()] {
+    return suspend_block<Grid, Range::counts_all_threads>(view, cells, total, left);
+  };
+  detail::save_values(suspend, cell{signature}, range, kept...);
+  gpu::exit_thread();
+}
+
+}  // namespace chunked::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/runtime_api.hpp>
+#include <chunked/detail/engine/control_functions.hpp>
+#include <chunked/detail/entry/kernel_arguments.hpp>
+#include <chunked/detail/entry/kernel_call.hpp>
+#include <chunked/detail/kernel/kernel_jobs.hpp>
+#include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/setup/run_call.hpp>
+#include <chunked/detail/text.hpp>
+
+#include <cstdint>
+#include <string>
+
+// The functions that <chunked/launch.cuh> and for_each declare.
+// NOLINTBEGIN(misc-definitions-in-headers): in compiled mode, one source file includes this
+namespace chunked {
+namespace detail {
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(float number) { return exact_text(number); }
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(double number) { return exact_text(number); }
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(long double number) {
+  return exact_text(number);
+}
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string bits_text(std::uint64_t bits) { return to_hex(bits); }
+
+}  // namespace detail
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
+
+namespace detail {
+
+template <class Options>
+report run_kernel(const kernel_call& call, Options job_options) {
+  return run_call(launch_job{runtime_api::of_module(), call}, job_options);
+}
+
+template <class Options>
+report run_items(const item_call& call, Options job_options) {
+  return run_call(item_job{runtime_api::of_module(), call}, job_options);
+}
+
+}  // namespace detail
+
+CHUNKED_DETAIL_ENGINE_FUNCTION void free_idle_memory() {
+  detail::workspace_lease::free_idle(detail::runtime_api::of_module());
+}
+
+CHUNKED_DETAIL_END_MODULE_LOCAL
+
+}  // namespace chunked
+// NOLINTEND(misc-definitions-in-headers)

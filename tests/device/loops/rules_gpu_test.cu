@@ -1,0 +1,3 @@
+#include <device/loops/misuse_cases.cuh>
+#include <device/loops/reporting_cases.cuh>
+#include <device/loops/stress_cases.cuh>

@@ -1,3 +1,0 @@
-#include <loops/misuse_cases.cuh>
-#include <loops/reporting_cases.cuh>
-#include <loops/stress_cases.cuh>
