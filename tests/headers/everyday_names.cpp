@@ -17,10 +17,11 @@ int GetCurrentProcess();  // NOLINT(readability-identifier-naming): and this one
 using namespace std;
 
 int launch, async, future, promise, list, queue, stack, set, complex, any, regex, barrier;
+int forward_list, deque, bitset, variant, unordered_set, shared_mutex;
 
 int sum_of_names() {
   return launch + async + future + promise + list + queue + stack + set + complex + any + regex +
-         barrier;
+         barrier + forward_list + deque + bitset + variant + unordered_set + shared_mutex;
 }
 
 void keep_one(chunked::checkpoint& file) { file.keep(&status, 1); }

@@ -29,7 +29,6 @@
 #include <cstring>
 #include <exception>
 #include <filesystem>
-#include <forward_list>
 #include <fstream>
 #include <functional>
 #include <initializer_list>

@@ -7,9 +7,10 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <forward_list>
+#include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
@@ -24,11 +25,14 @@ class event_watcher {
   event_watcher() {
     {
       const std::scoped_lock lock(idle().mutex);
-      auto& helpers = idle().helpers;
-      if (!helpers.empty())
-        held_.splice_after(held_.before_begin(), helpers, helpers.before_begin());
+      if (idle().first) {
+        held_ = std::move(idle().first);
+        idle().first = std::move(held_->next_idle);
+        return;
+      }
     }
-    if (held_.empty()) std::thread(serve, &held_.emplace_front()).detach();
+    held_ = std::make_unique<helper>();
+    std::thread(serve, held_.get()).detach();
   }
 
   event_watcher(const event_watcher&) = delete;
@@ -37,13 +41,14 @@ class event_watcher {
   ~event_watcher() {
     finish();
     const std::scoped_lock lock(idle().mutex);
-    idle().helpers.splice_after(idle().helpers.before_begin(), held_);
+    held_->next_idle = std::move(idle().first);
+    idle().first = std::move(held_);
   }
 
   /// Returns false if the limit came first. finish() must then come before the next call.
   bool wait_until(cuda_api& cuda, cudaEvent_t event, const cuda_context& context,
                   std::chrono::steady_clock::time_point limit) {
-    helper& own = held_.front();
+    helper& own = *held_;
     std::unique_lock lock(own.mutex);
     own.event = event;
     own.cuda = &cuda;
@@ -54,7 +59,7 @@ class event_watcher {
 
   /// Waits for the last event without a limit.
   void finish() {
-    helper& own = held_.front();
+    helper& own = *held_;
     std::unique_lock lock(own.mutex);
     own.changed.wait(lock, [&] { return own.event == nullptr; });
   }
@@ -66,11 +71,12 @@ class event_watcher {
     cudaEvent_t event{};  ///< Null unless it is being waited for.
     cuda_api* cuda{};
     cuda_context context;
+    std::unique_ptr<helper> next_idle;  ///< Guarded by the pool's mutex.
   };
 
   struct pool {
     std::mutex mutex;
-    std::forward_list<helper> helpers;
+    std::unique_ptr<helper> first;
   };
 
   static pool& idle() {
@@ -91,7 +97,7 @@ class event_watcher {
     }
   }
 
-  std::forward_list<helper> held_;  ///< One, which moves to and from the pool without allocating.
+  std::unique_ptr<helper> held_;
 };
 
 }  // namespace chunked::detail

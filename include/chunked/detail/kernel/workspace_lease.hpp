@@ -5,7 +5,7 @@
 #include <chunked/detail/kernel/workspace.hpp>
 
 #include <cstddef>
-#include <forward_list>
+#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -22,16 +22,14 @@ class workspace_lease {
   workspace_lease(cuda_api& cuda, context_id context, std::size_t mark_words) {
     {
       const std::scoped_lock lock(idle().mutex);
-      auto& entries = idle().entries;
-      for (auto before = entries.before_begin(), candidate = entries.begin();
-           candidate != entries.end(); before = candidate++) {
-        if (candidate->context == context && candidate->space.mark_words() >= mark_words) {
-          held_.splice_after(held_.before_begin(), entries, before);
+      for (chain* link = &idle().first; *link; link = &(*link)->next) {
+        if ((*link)->context == context && (*link)->space.mark_words() >= mark_words) {
+          move_first(*link, held_);
           return;
         }
       }
     }
-    held_.emplace_front(cuda, context, mark_words);
+    held_ = std::make_unique<entry>(cuda, context, mark_words);
     inherit_pool();
   }
 
@@ -40,10 +38,10 @@ class workspace_lease {
 
   ~workspace_lease() {
     const std::scoped_lock lock(idle().mutex);
-    idle().entries.splice_after(idle().entries.before_begin(), held_);
+    move_first(held_, idle().first);
   }
 
-  workspace* operator->() { return &held_.front().space; }
+  workspace* operator->() { return &held_->space; }
 
   /// Frees the idle workspaces of the current context.
   static void free_idle(cuda_api& cuda) {
@@ -51,35 +49,21 @@ class workspace_lease {
     cuda.synchronize_device("freeing idle memory");
     const context_id context = cuda.current_context().id;
     // It is destroyed after the lock, so that jobs can start and end meanwhile.
-    std::forward_list<entry> freed;
+    chain freed;
     const std::scoped_lock lock(idle().mutex);
-    auto& entries = idle().entries;
-    for (auto before = entries.before_begin(), next = entries.begin(); next != entries.end();) {
-      const auto candidate = next++;
-      if (candidate->context == context) {
-        freed.splice_after(freed.before_begin(), entries, before);
+    for (chain* link = &idle().first; *link;) {
+      if ((*link)->context == context) {
+        move_first(*link, freed);
       } else {
-        before = candidate;
+        link = &(*link)->next;
       }
     }
   }
 
  private:
-  [[nodiscard]] static bool is_any_idle() {
-    const std::scoped_lock lock(idle().mutex);
-    return !idle().entries.empty();
-  }
-
-  /// A workspace whose marks are outgrown hands on its pool, which is far larger than they are.
-  void inherit_pool() {
-    entry& own = held_.front();
-    const std::scoped_lock lock(idle().mutex);
-    for (entry& other : idle().entries) {
-      if (other.context == own.context && other.space.pool().bytes() > own.space.pool().bytes()) {
-        std::swap(own.space.pool(), other.space.pool());
-      }
-    }
-  }
+  struct entry;
+  /// Linked by hand, since the standard lists' headers would take names from users.
+  using chain = std::unique_ptr<entry>;
 
   struct entry {
     entry(cuda_api& cuda, context_id owner, std::size_t mark_words)
@@ -87,11 +71,12 @@ class workspace_lease {
 
     context_id context;
     workspace space;
+    chain next;
   };
 
   struct pool {
     std::mutex mutex;
-    std::forward_list<entry> entries;
+    chain first;
   };
 
   static pool& idle() {
@@ -99,8 +84,30 @@ class workspace_lease {
     return *instance;
   }
 
-  std::forward_list<entry>
-      held_;  ///< One entry, which moves to and from the pool without allocating.
+  /// Moves the first entry of `from` to the front of `to`, without allocating.
+  static void move_first(chain& from, chain& to) noexcept {
+    chain moved = std::move(from);
+    from = std::exchange(moved->next, std::move(to));
+    to = std::move(moved);
+  }
+
+  [[nodiscard]] static bool is_any_idle() {
+    const std::scoped_lock lock(idle().mutex);
+    return idle().first != nullptr;
+  }
+
+  /// A workspace whose marks are outgrown hands on its pool, which is far larger than they are.
+  void inherit_pool() {
+    entry& own = *held_;
+    const std::scoped_lock lock(idle().mutex);
+    for (entry* other = idle().first.get(); other != nullptr; other = other->next.get()) {
+      if (other->context == own.context && other->space.pool().bytes() > own.space.pool().bytes()) {
+        std::swap(own.space.pool(), other->space.pool());
+      }
+    }
+  }
+
+  chain held_;  ///< One entry.
 };
 
 }  // namespace chunked::detail
