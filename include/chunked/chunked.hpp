@@ -14,10 +14,12 @@
 #include <chunked/for_each_cpu.hpp>
 #include <chunked/for_each_range.hpp>
 #include <chunked/items.hpp>
+#include <chunked/launch.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/loop_break.hpp>
 #include <chunked/options.hpp>
 #include <chunked/progress_bar.hpp>
+#include <chunked/ptx_kernel.hpp>
 #include <chunked/report.hpp>
 #include <chunked/version.hpp>
 #include <chunked/warning.hpp>

@@ -1,7 +1,8 @@
 #pragma once
 
-// chunked_launch, in a header that is quick to compile. It only declares `options`, so a source
-// file can pass them on. One that makes or changes them includes <chunked/chunked.cuh>.
+// chunked_launch for kernels with a slice and without, in a header that is quick to compile. It
+// only declares `options`, so a source file can pass them on. One that makes or changes them
+// includes <chunked/chunked.cuh>.
 
 #include <chunked/detail/config.hpp>
 
@@ -11,6 +12,7 @@
 #include <chunked/detail/entry/kernel_handle.cuh>
 #include <chunked/detail/entry/kernel_signature.cuh>
 #include <chunked/error.hpp>
+#include <chunked/launch.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/report.hpp>
 #include <chunked/slice.cuh>
@@ -21,7 +23,7 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked {
 
-/// Runs `kernel(args..., slice)` over the grid, in launches that each fit the budget. Each block,
+/// Runs an edited `kernel(args..., slice)` over the grid, in launches that each fit the budget. Each block,
 /// and each iteration of a resumable loop, runs exactly once.
 ///
 /// The job runs on the current device, after the stream's earlier work. This call sleeps until it
@@ -34,7 +36,8 @@ namespace chunked {
 /// @returns How the job went. A cancel is no error.
 /// @throws error For a mistake in the call or the kernel, and if CUDA, the checkpoint or another
 /// participant fails. An exception from a callback ends the job and passes through.
-template <class... Params, class... Args, class Compiler = detail::compiler_here>
+template <class... Params, class... Args, class Compiler = detail::compiler_here,
+          std::enable_if_t<detail::has_slice_v<Params...>, int> = 0>
 report chunked_launch(const launch_shape& shape, const options& job_options,
                       void (*kernel)(Params...), Args&&... args) {
   return detail::check_and_launch<Compiler>(detail::access::contents(shape), &job_options, kernel,
@@ -44,23 +47,17 @@ report chunked_launch(const launch_shape& shape, const options& job_options,
 // `Kernel*` is not deduced from `{}`, which leaves `{}` to mean default options.
 
 /// The same with the default options: a budget of 100 ms, and warnings on stderr.
-template <class Kernel, class... Args, std::enable_if_t<std::is_function_v<Kernel>, int> = 0,
+template <class Kernel, class... Args,
+          std::enable_if_t<detail::takes_slice_t<Kernel>::value, int> = 0,
           class Compiler = detail::compiler_here>
 report chunked_launch(const launch_shape& shape, Kernel* kernel, Args&&... args) {
   return detail::check_and_launch<Compiler>(detail::access::contents(shape), detail::no_options{},
                                             kernel, std::forward<Args>(args)...);
 }
 
-/// Frees the memory that ended jobs have left on the current device for later ones. Running jobs
-/// keep theirs. Like cudaFree, it waits for all work on the device.
-/// @throws error If the device has failed.
-void free_idle_memory();
-
 }  // namespace chunked
 CHUNKED_DETAIL_END_MODULE_LOCAL
 
-// Argument-dependent lookup finds the function through the kernel's slice parameter. This finds it
-// when that parameter was forgotten, so that the error can say so.
 using chunked::chunked_launch;  // NOLINT(misc-unused-using-decls)
 
 #ifndef CHUNKED_COMPILED

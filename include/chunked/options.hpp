@@ -11,6 +11,12 @@
 
 namespace chunked {
 
+/// Where the threads of a kernel with no slice can be suspended.
+enum class suspend_in {
+  every_loop,   ///< In each loop that may be long, so that every launch keeps the budget.
+  outer_loops,  ///< Only in outermost loops and those that wait. Faster, but may overrun.
+};
+
 // Users initialise options by position and by name, so a new field goes at the end and has an
 // initialiser of its own, without which leaving it out draws a compiler warning.
 
@@ -36,6 +42,8 @@ struct options {
   chunked::checkpoint checkpoint{};
   /// With a handle, the job runs only the part of the work that it claims.
   work_share share{};
+  /// It has no effect on a kernel with a slice, nor on the other kinds of job.
+  chunked::suspend_in suspend_in = chunked::suspend_in::every_loop;
 };
 
 }  // namespace chunked
