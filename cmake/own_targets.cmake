@@ -44,6 +44,25 @@ if(NOT MSVC)
   endif()
 endif()
 
+# chunked_embed_ptx(<target>)
+# Gives a target whose kernels have no slice the PTX that chunked_launch needs: that of each
+# architecture for which the target has machine code. `native` and NN-real alone would have none.
+function(chunked_embed_ptx target)
+  get_target_property(architectures ${target} CUDA_ARCHITECTURES)
+  if(architectures STREQUAL "native")
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+  elseif(architectures STREQUAL "all")
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES_ALL})
+  elseif(architectures STREQUAL "all-major")
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES_ALL_MAJOR})
+  endif()
+  if(architectures MATCHES "^[0-9]")
+    list(TRANSFORM architectures REPLACE "-real$" "")
+    list(REMOVE_DUPLICATES architectures)
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  endif()
+endfunction()
+
 # chunked_join_sources(<target> <file>... [OPTIONS <compile option>...])
 # Compiles some sources of a target, all C++ or all CUDA, as one, so their file-local names must
 # differ. For a small source, the compiler spends most of its time on the library's code. A target
