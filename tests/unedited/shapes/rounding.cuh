@@ -1,0 +1,76 @@
+#pragma once
+
+// Products that the assembler may fuse with a sum, or not, by what else it sees around them.
+
+#include "common.cuh"
+
+namespace unedited {
+
+SHAPE(product_across_barrier) {
+  __shared__ float others[128];
+  const float scale = 1 + to_fraction(in[2]);
+  unsigned digest = mix(thread_id());
+  for (int i = 0; i < n; ++i) {
+    const float product = scale * __uint_as_float(0x3F800000U | (digest >> 9U));
+    others[threadIdx.x] = product - scale;
+    __syncthreads();
+    digest = mix(digest + __float_as_uint(product - others[threadIdx.x ^ 1U]));
+    __syncthreads();
+  }
+  out[thread_id()] = digest;
+}
+
+/// The same once, after a loop that threads leave at different times.
+SHAPE(product_after_loop) {
+  __shared__ float others[128];
+  const float scale = 1 + to_fraction(in[2]);
+  const unsigned bits = churn(thread_id(), trips(n) + threadIdx.x);
+  const float product = scale * __uint_as_float(0x3F800000U | (bits >> 9U));
+  others[threadIdx.x] = product - scale;
+  __syncthreads();
+  out[thread_id()] = __float_as_uint(product - others[threadIdx.x ^ 1U]);
+}
+
+SHAPE(product_across_shuffle) {
+  const float scale = 1 + to_fraction(in[2]);
+  unsigned digest = mix(thread_id());
+  for (int i = 0; i < n; ++i) {
+    const float product = scale * __uint_as_float(0x3F800000U | (digest >> 9U));
+    const float other = __shfl_xor_sync(all_lanes, product - scale, 1);
+    digest = mix(digest + __float_as_uint(product - other));
+  }
+  out[thread_id()] = digest;
+}
+
+/// Unrolled, each sum fuses with the product of the iteration before. The map is chaotic, so one
+/// rounding that differs changes the whole result.
+__device__ __forceinline__ float carry_product(float square, int steps) {
+  for (int i = 0; i < steps; ++i) {
+    const float x = square - 1.9F;
+    square = x * x;
+  }
+  return square;
+}
+
+SHAPE(carried_product) {
+  out[thread_id()] = __float_as_uint(carry_product(to_fraction(mix(thread_id())), n));
+}
+
+SHAPE(carried_product_constant_trips) {
+  float square = to_fraction(mix(thread_id()));
+  for (int round = 0; round < n; ++round) square = carry_product(square, 20'011);
+  out[thread_id()] = __float_as_uint(square);
+}
+
+SHAPE(add_then_scale) {
+  const float scale = 1.0013F + to_fraction(in[3]) * 1e-4F;
+  unsigned digest = thread_id();
+  for (int round = 0; round < n; ++round) {
+    float x = to_fraction(digest);
+    for (int i = 0; i < 3000; ++i) x = (x + 0.37F) * scale;
+    digest = mix(digest + __float_as_uint(x));
+  }
+  out[thread_id()] = digest;
+}
+
+}  // namespace unedited
