@@ -1,0 +1,13 @@
+# The toolkit's own algorithms, with their launches turned into jobs by the linker's --wrap.
+
+# PTX alone runs on any GPU, and is the quickest to compile.
+add_library(foreign_algorithms OBJECT algorithms.cu)
+set_target_properties(foreign_algorithms PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+
+chunked_add_tests(gpu_foreign PROPERTIES RESOURCE_LOCK gpu)
+chunked_join_sources(gpu_foreign_tests algorithms_gpu_test.cpp launch_catcher.cpp)
+target_link_libraries(gpu_foreign_tests PRIVATE foreign_algorithms)
+foreach(function cudaLaunchKernel cudaLaunchKernelExC cudaLaunchCooperativeKernel __cudaGetKernel
+                 __cudaLaunchKernel)
+  target_link_options(gpu_foreign_tests PRIVATE "LINKER:--wrap=${function}")
+endforeach()
