@@ -236,7 +236,7 @@ handler decode_carry(statement& source, instruction& decoded) {
 }  // namespace
 
 handler decode_integer(statement& source, instruction& decoded) {
-  // Only selection instructions and collective ones are known with a negated operand.
+  // No handler here negates an operand.
   if (source.types.empty() || decoded.type.is_float() || decoded.operand_is_negated) return nullptr;
   if (const handler with_carry = decode_carry(source, decoded)) return with_carry;
   for (const integer_form& form : integer_forms) {

@@ -70,9 +70,7 @@ word token_reader::literal(data_type type) {
   } else if (letter == ' ' && text.find_first_of(".eE") != std::string_view::npos) {
     real = std::strtod(std::string(text).c_str(), nullptr);
   } else {
-    if (text.back() == 'U') text.remove_suffix(1);
-    const word value =
-        letter == ' ' ? digits(text, 0) : digits(text.substr(2), letter == 'x' ? 16 : 2);
+    const word value = integer_value(text);
     return is_negative ? 0 - value : value;
   }
   if (is_negative) real = -real;
@@ -143,6 +141,11 @@ std::size_t token_reader::token_end() const {
     }
   }
   return end;
+}
+
+word token_reader::integer_value(std::string_view text) const {
+  if (text.back() == 'U') text.remove_suffix(1);
+  return base_letter(text) == 'b' ? digits(text.substr(2), 2) : digits(text, 0);
 }
 
 word token_reader::digits(std::string_view text, int base) const {

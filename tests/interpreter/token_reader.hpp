@@ -39,6 +39,7 @@ class token_reader {
   void advance();
   void skip_blanks();
   [[nodiscard]] std::size_t token_end() const;
+  [[nodiscard]] word integer_value(std::string_view text) const;
   [[nodiscard]] word digits(std::string_view text, int base) const;
 
   std::string_view text_;
