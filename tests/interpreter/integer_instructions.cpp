@@ -158,6 +158,14 @@ void dot_product_of_bytes(step s) {
   s[0] = sum;
 }
 
+/// Multiplies the halves of one operand by the two lowest of `bytes`.
+word dot_product_of_halves(step s, word bytes) {
+  const data_type half{s.op.type.kind, 16};
+  const data_type byte{s.op.source_type.kind, 8};
+  return s[3] + extend(s[1], half) * extend(bytes, byte) +
+         extend(s[1] >> 16, half) * extend(bytes >> 8, byte);
+}
+
 struct integer_form {
   std::string_view pattern;
   std::size_t operands;
@@ -191,6 +199,8 @@ constexpr integer_form integer_forms[] = {
        s[0] = s[3] + larger(s.typed(1), s.typed(2), s.op.type) -
               smaller(s.typed(1), s.typed(2), s.op.type);
      }},
+    {"dp2a.lo", 4, [](step s) { s[0] = dot_product_of_halves(s, s[2]); }},
+    {"dp2a.hi", 4, [](step s) { s[0] = dot_product_of_halves(s, s[2] >> 16); }},
     {"dp4a", 4, dot_product_of_bytes},
     {"and", 3, [](step s) { s[0] = s[1] & s[2]; }},
     {"or", 3, [](step s) { s[0] = s[1] | s[2]; }},

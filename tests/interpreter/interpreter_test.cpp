@@ -83,6 +83,7 @@ TEST_CASE("the interpreter computes results of 32 bits") {
       {"mul.hi.u32 %r0, -2, 0x40000001;", 0x40000000},
       {"mul.wide.s16 %r0, -3, 1000;", 0U - 3000},
       {"mul24.lo.s32 %r0, 0xffffff, 7;", 0U - 7},
+      {"dp2a.hi.s32.u32 %r0, 0xffff0002, 0x0380ffff, 1;", 2 * 0x80 - 3 + 1},
       {"div.s32 %r0, -7, 2;", 0U - 3},
       {"rem.s32 %r0, -7, 2;", 0U - 1},
       {"rem.u32 %r0, -7, 10;", (0U - 7) % 10},
