@@ -102,7 +102,7 @@ void assemble(generated_kernel& kernel, const std::string& helpers, const std::s
 
 generated_kernel generate_kernel(std::uint32_t seed) {
   constexpr std::uint64_t most_instructions = 300'000;
-  constexpr std::uint64_t long_cycles = 6'000'000;
+  constexpr std::uint64_t long_cycles = 10'000'000;
   constexpr std::uint64_t setup_instructions = 60;
 
   random_numbers random(seed);
