@@ -47,18 +47,12 @@ struct orbit {
   }
 };
 
-__global__ void render(int* steps, chunked::slice slice = {}) {
-  slice.enter();
+__global__ void render(int* steps) {
   const unsigned column = blockIdx.x * blockDim.x + threadIdx.x;
   const unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
   if (column >= width || row >= height) return;
   orbit pixel = orbit::of_pixel(column, row);
-  slice.per_warp().repeat(
-      [](orbit& point, chunked::loop_break stop) {
-        if (point.has_ended()) return stop();
-        point.advance();
-      },
-      pixel);
+  while (!pixel.has_ended()) pixel.advance();
   steps[row * width + column] = pixel.steps;
 }
 

@@ -1,5 +1,5 @@
-// Integrates exp(-x^2 - y^2) over the unit square. The grid fits on the GPU at once, so only a
-// resumable loop can slice it.
+// Integrates exp(-x^2 - y^2) over the unit square. The grid fits on the GPU at once, so the job
+// is sliced by suspending the threads in their loop.
 
 #include <device_array.hpp>
 #include <example_main.hpp>
@@ -20,20 +20,16 @@ constexpr unsigned blocks = 64;
 constexpr unsigned threads = 128;
 constexpr int samples = 1 << 20;
 
-__global__ void integrate(double* means, chunked::slice slice = {}) {
-  slice.enter();
+__global__ void integrate(double* means) {
   const unsigned id = blockIdx.x * blockDim.x + threadIdx.x;
   curandState generator;
-  if (!slice.resumed()) curand_init(1, id, 0, &generator);
+  curand_init(1, id, 0, &generator);
   double total = 0;
-  slice.loop(
-      0, samples,
-      [](int /*sample*/, double& sum, curandState& random) {
-        const float x = curand_uniform(&random);
-        const float y = curand_uniform(&random);
-        sum += expf(-x * x - y * y);
-      },
-      total, generator);
+  for (int sample = 0; sample < samples; ++sample) {
+    const float x = curand_uniform(&generator);
+    const float y = curand_uniform(&generator);
+    total += expf(-x * x - y * y);
+  }
   means[id] = total / samples;
 }
 

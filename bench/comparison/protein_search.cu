@@ -1,10 +1,10 @@
-// The example's search, on its generated proteins.
+// The example's edited search, on its generated proteins.
 
 #include "gpu_workloads.hpp"
 #include "kernel_workload.cuh"
 
+#include <protein_search/edited_search.cuh>
 #include <protein_search/generated_data.hpp>
-#include <protein_search/search_kernel.cuh>
 #include <protein_search/uploaded_search.hpp>
 
 namespace bench {

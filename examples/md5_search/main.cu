@@ -1,5 +1,5 @@
 // Finds the lower-case key that has a given MD5 digest. The search would take hours, but ends by
-// stop_early() at the hit.
+// stop_early() at the hit, for which its kernel takes a slice.
 
 #include <device_array.hpp>
 #include <example_main.hpp>

@@ -1,6 +1,9 @@
+#include <protein_search/edited_search.cuh>
 #include <protein_search/search.hpp>
 #include <protein_search/search_kernel.cuh>
 #include <protein_search/uploaded_search.hpp>
+
+#include <chunked/chunked.cuh>
 
 #include <chrono>
 
@@ -9,6 +12,7 @@ namespace {
 
 using example::check;
 
+/// A checkpoint knows its kernel by this name.
 __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
     search_kernel(search_task task, chunked::slice slice = {}) {
   slice.enter();
@@ -18,7 +22,7 @@ __global__ void __launch_bounds__(threads_per_block, blocks_per_multiprocessor)
 /// The launch that a watchdog kills.
 chunked::report launch_once(unsigned blocks, const search_task& task) {
   const auto start = std::chrono::steady_clock::now();
-  search_kernel<<<blocks, threads_per_block>>>(task);
+  score_pairs<<<blocks, threads_per_block>>>(task);
   check(cudaGetLastError(), "cannot launch the search");
   check(cudaStreamSynchronize(nullptr), "the search failed");
   chunked::report report;
@@ -27,17 +31,30 @@ chunked::report launch_once(unsigned blocks, const search_task& task) {
   return report;
 }
 
+chunked::report launch_sliced(unsigned blocks, const search_task& task,
+                              const chunked::options& options) {
+  return chunked_launch({blocks, threads_per_block}, options, score_pairs, task);
+}
+
+chunked::report launch_edited(const uploaded_search& search, chunked::options options) {
+  search.declare(options.checkpoint);
+  return chunked_launch({search.blocks(), threads_per_block}, options, search_kernel,
+                        search.task());
+}
+
 }  // namespace
 
 search_result search_on_gpu(const sequences& queries, const sequences& subjects,
                             const chunked::options& options, launch_mode mode) {
   const uploaded_search search(queries, subjects);
-  chunked::options declared = options;
-  search.declare(declared.checkpoint);
-  const chunked::report report = mode == launch_mode::single
-                                     ? launch_once(search.blocks(), search.task())
-                                     : chunked_launch({search.blocks(), threads_per_block},
-                                                      declared, search_kernel, search.task());
+  chunked::report report;
+  if (mode == launch_mode::single) {
+    report = launch_once(search.blocks(), search.task());
+  } else if (mode == launch_mode::edited || !options.checkpoint.path.empty()) {
+    report = launch_edited(search, options);
+  } else {
+    report = launch_sliced(search.blocks(), search.task(), options);
+  }
   return {search.scores().to_vector(), report};
 }
 

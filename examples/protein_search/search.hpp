@@ -14,7 +14,11 @@ struct search_result {
   chunked::report report;
 };
 
-enum class launch_mode { sliced, single };
+enum class launch_mode {
+  sliced,  ///< The ordinary kernel as a job. With a checkpoint, the edited one.
+  edited,  ///< The kernel that takes a slice, as a job.
+  single,  ///< The ordinary kernel as one launch.
+};
 
 search_result search_on_cpu(const sequences& queries, const sequences& subjects,
                             const chunked::options& options);

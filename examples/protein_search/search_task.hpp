@@ -16,7 +16,6 @@ inline constexpr int threads_per_block = warps_per_block * warp_size;
 inline constexpr int blocks_per_multiprocessor = 5;
 inline constexpr int rows_per_lane = 12;
 inline constexpr int rows_per_band = rows_per_lane * warp_size;
-inline constexpr int steps_per_piece = 512;
 
 /// The widest matrix whose band edge fits in shared memory, within 24 KiB for the block.
 inline constexpr int shared_edge_length = 1440;

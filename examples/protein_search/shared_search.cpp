@@ -35,7 +35,7 @@ search_result search_on_gpus(const sequences& queries, const sequences& subjects
     own.share = std::move(share);
     if (index != 0) own.on_progress = nullptr;
     example::check(cudaSetDevice(gpus[index]), "cannot use GPU " + std::to_string(gpus[index]));
-    return search_on_gpu(queries, subjects, own, launch_mode::sliced);
+    return search_on_gpu(queries, subjects, own, launch_mode::edited);
   };
   std::vector<std::future<search_result>> parts;
   std::vector<chunked::work_share> shares = chunked::work_share::between_threads(gpus.size());

@@ -6,6 +6,8 @@
 #include <protein_search/generated_data.hpp>
 #include <protein_search/search.hpp>
 
+#include <algorithm>
+#include <cstdint>
 #include <random>
 
 namespace protein {
@@ -29,15 +31,19 @@ sequences relatives(std::initializer_list<std::size_t> lengths, unsigned seed) {
   return all;
 }
 
-chunked::report check_gpu_equals_cpu(const sequences& queries, const sequences& subjects) {
+/// Returns the fewest slices that either kernel took.
+std::uint64_t check_gpu_equals_cpu(const sequences& queries, const sequences& subjects) {
   const std::vector<int> expected = search_on_cpu(queries, subjects, test::quiet(1s)).scores;
-  const search_result sliced =
-      search_on_gpu(queries, subjects, test::quiet(300us), launch_mode::sliced);
-  CHECK((sliced.scores == expected));
-  CHECK(
-      (search_on_gpu(queries, subjects, test::stressed(), launch_mode::sliced).scores == expected));
   CHECK((search_on_gpu(queries, subjects, {}, launch_mode::single).scores == expected));
-  return sliced.report;
+  std::uint64_t fewest_slices = UINT64_MAX;
+  for (const launch_mode mode : {launch_mode::sliced, launch_mode::edited}) {
+    INFO((mode == launch_mode::edited ? "the edited kernel" : "the ordinary kernel"));
+    const search_result sliced = search_on_gpu(queries, subjects, test::quiet(300us), mode);
+    CHECK((sliced.scores == expected));
+    CHECK((search_on_gpu(queries, subjects, test::stressed(), mode).scores == expected));
+    fewest_slices = std::min(fewest_slices, sliced.report.slices);
+  }
+  return fewest_slices;
 }
 
 TEST_CASE("GPU scores equal CPU scores at the edges of lanes and bands", "[shared_memory]") {
@@ -56,7 +62,7 @@ TEST_CASE("GPU scores equal CPU scores where the band edge outgrows shared memor
 TEST_CASE("GPU scores equal CPU scores over many slices", "[huge]") {
   test::require_gpu();
   const search_input input = generate_input();
-  CHECK(check_gpu_equals_cpu(input.queries, input.subjects).slices > 1);
+  CHECK(check_gpu_equals_cpu(input.queries, input.subjects) > 1);
 }
 
 TEST_CASE("GPU scores equal CPU scores for sequences of 40000 residues", "[huge]") {
@@ -64,7 +70,7 @@ TEST_CASE("GPU scores equal CPU scores for sequences of 40000 residues", "[huge]
   sequences pair = relatives({40'000}, 4);
   pair.push_back({"", std::vector(40'000, static_cast<residue>(alphabet.find('W')))});
   // These are two blocks, so only their loops can make so many slices.
-  CHECK(check_gpu_equals_cpu(pair, {relatives({40'000}, 5).front(), pair.back()}).slices > 20);
+  CHECK(check_gpu_equals_cpu(pair, {relatives({40'000}, 5).front(), pair.back()}) > 20);
 }
 
 TEST_CASE("a search on the GPU goes on after Ctrl-C to the same hits", "[huge]") {
