@@ -46,6 +46,13 @@ template <>
 struct counterpart<CUpointer_attribute> : stands_for<CUpointer_attribute, own::pointer_attribute> {
 };
 template <>
+struct counterpart<CUjit_option> : stands_for<CUjit_option, own::jit_option> {};
+template <>
+struct counterpart<CUfunction_attribute>
+    : stands_for<CUfunction_attribute, own::function_attribute> {};
+template <>
+struct counterpart<CUstreamCaptureMode> : stands_for<CUstreamCaptureMode, cudaStreamCaptureMode> {};
+template <>
 struct counterpart<CUdriverProcAddressQueryResult>
     : stands_for<CUdriverProcAddressQueryResult, cudaDriverEntryPointQueryResult> {};
 template <>
@@ -71,7 +78,20 @@ TEST_CASE("the driver's functions are declared as the toolkit declares them") {
   STATIC_CHECK(declares<own::get_pointer_attribute, PFN_cuPointerGetAttribute_v4000>);
   STATIC_CHECK(declares<own::get_module, PFN_cuFuncGetModule_v11000>);
   STATIC_CHECK(declares<own::instantiate_graph, PFN_cuGraphInstantiateWithParams_v12000>);
+  STATIC_CHECK(declares<own::get_version, PFN_cuDriverGetVersion_v2020>);
+  STATIC_CHECK(declares<own::load_module, PFN_cuModuleLoadDataEx_v2010>);
+  STATIC_CHECK(declares<own::unload_module, PFN_cuModuleUnload_v2000>);
+  STATIC_CHECK(declares<own::get_function, PFN_cuModuleGetFunction_v2000>);
+  STATIC_CHECK(declares<own::get_variable, PFN_cuModuleGetGlobal_v3020>);
+  STATIC_CHECK(declares<own::get_function_attribute, PFN_cuFuncGetAttribute_v2020>);
+  STATIC_CHECK(declares<own::set_function_attribute, PFN_cuFuncSetAttribute_v9000>);
+  STATIC_CHECK(declares<own::get_occupancy, PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050>);
+  STATIC_CHECK(declares<own::launch_kernel, PFN_cuLaunchKernel_v4000>);
+  STATIC_CHECK(declares<own::launch_cooperative_kernel, PFN_cuLaunchCooperativeKernel_v9000>);
+  STATIC_CHECK(declares<own::queue_device_copy, PFN_cuMemcpyDtoDAsync_v3020>);
+  STATIC_CHECK(declares<own::exchange_capture_mode, PFN_cuThreadExchangeStreamCaptureMode_v10010>);
 #if CUDA_VERSION >= 12040
+  STATIC_CHECK(declares<own::load_function, PFN_cuFuncLoad_v12040>);
   STATIC_CHECK(declares<own::get_function_name, PFN_cuFuncGetName_v12030>);
   STATIC_CHECK(declares<own::count_functions, PFN_cuModuleGetFunctionCount_v12040>);
   STATIC_CHECK(declares<own::list_functions, PFN_cuModuleEnumerateFunctions_v12040>);
@@ -88,6 +108,39 @@ TEST_CASE("the numbers that the driver is given and gives back are the toolkit's
       same_number(cudaGraphInstantiateFlagDeviceLaunch, CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH));
   STATIC_CHECK(same_number(cudaGraphInstantiateNodeOperationNotSupported,
                            CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED));
+}
+
+TEST_CASE("the numbers for modules and their functions are the toolkit's") {
+  using attribute = own::function_attribute;
+  STATIC_CHECK(same_number(attribute::max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+  STATIC_CHECK(same_number(attribute::shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+  STATIC_CHECK(same_number(attribute::constant_bytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES));
+  STATIC_CHECK(same_number(attribute::local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+  STATIC_CHECK(same_number(attribute::registers, CU_FUNC_ATTRIBUTE_NUM_REGS));
+  STATIC_CHECK(same_number(attribute::ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION));
+  STATIC_CHECK(same_number(attribute::binary_version, CU_FUNC_ATTRIBUTE_BINARY_VERSION));
+  STATIC_CHECK(same_number(attribute::cache_mode_ca, CU_FUNC_ATTRIBUTE_CACHE_MODE_CA));
+  STATIC_CHECK(same_number(attribute::max_dynamic_shared_bytes,
+                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+  STATIC_CHECK(
+      same_number(attribute::carveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT));
+  STATIC_CHECK(
+      same_number(attribute::cluster_size_must_be_set, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET));
+  STATIC_CHECK(same_number(attribute::cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
+  STATIC_CHECK(same_number(attribute::cluster_height, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT));
+  STATIC_CHECK(same_number(attribute::cluster_depth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH));
+  STATIC_CHECK(same_number(own::jit_option::error_log, CU_JIT_ERROR_LOG_BUFFER));
+  STATIC_CHECK(same_number(own::jit_option::error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+  STATIC_CHECK(same_number(own::jit_option::optimisation, CU_JIT_OPTIMIZATION_LEVEL));
+  STATIC_CHECK(same_number(cudaStreamCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
+  STATIC_CHECK(same_number(cudaErrorInvalidValue, CUDA_ERROR_INVALID_VALUE));
+  STATIC_CHECK(same_number(cudaErrorInvalidResourceHandle, CUDA_ERROR_INVALID_HANDLE));
+  STATIC_CHECK(same_number(cudaErrorSymbolNotFound, CUDA_ERROR_NOT_FOUND));
+  STATIC_CHECK(same_number(cudaErrorInvalidPtx, CUDA_ERROR_INVALID_PTX));
+  STATIC_CHECK(same_number(cudaErrorInvalidSource, CUDA_ERROR_INVALID_SOURCE));
+  STATIC_CHECK(same_number(cudaErrorInvalidKernelImage, CUDA_ERROR_INVALID_IMAGE));
+  STATIC_CHECK(same_number(cudaErrorNoKernelImageForDevice, CUDA_ERROR_NO_BINARY_FOR_GPU));
+  STATIC_CHECK(same_number(cudaErrorUnsupportedPtxVersion, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
 }
 
 TEST_CASE("the runtime's request to instantiate a graph has the layout of the driver's") {

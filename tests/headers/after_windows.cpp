@@ -30,6 +30,11 @@ static_assert(windows::rrf_rt_reg_dword == RRF_RT_REG_DWORD);
 static_assert(windows::ctrl_close_event == CTRL_CLOSE_EVENT);
 static_assert(windows::ctrl_shutdown_event == CTRL_SHUTDOWN_EVENT);
 static_assert(windows::mem_commit == MEM_COMMIT);
+static_assert(windows::mem_image == MEM_IMAGE);
+static_assert(windows::load_library_search_default_dirs == LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+static_assert(windows::image_scn_mem_discardable == IMAGE_SCN_MEM_DISCARDABLE);
+static_assert(windows::image_scn_mem_execute == IMAGE_SCN_MEM_EXECUTE);
+static_assert(windows::image_scn_mem_read == IMAGE_SCN_MEM_READ);
 static_assert(windows::page_any_writable ==
               (PAGE_READWRITE | PAGE_WRITECOPY | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY));
 static_assert(windows::page_any_readable ==
@@ -41,5 +46,24 @@ static_assert(offsetof(region, base_address) == offsetof(MEMORY_BASIC_INFORMATIO
 static_assert(offsetof(region, region_size) == offsetof(MEMORY_BASIC_INFORMATION, RegionSize));
 static_assert(offsetof(region, state) == offsetof(MEMORY_BASIC_INFORMATION, State));
 static_assert(offsetof(region, protect) == offsetof(MEMORY_BASIC_INFORMATION, Protect));
+static_assert(offsetof(region, allocation_base) ==
+              offsetof(MEMORY_BASIC_INFORMATION, AllocationBase));
+static_assert(offsetof(region, type) == offsetof(MEMORY_BASIC_INFORMATION, Type));
+
+using file = windows::image_file_header;
+static_assert(windows::signature_offset_at == offsetof(IMAGE_DOS_HEADER, e_lfanew));
+static_assert(windows::signature_size == offsetof(IMAGE_NT_HEADERS, FileHeader));
+static_assert(sizeof(file) == sizeof(IMAGE_FILE_HEADER));
+static_assert(offsetof(file, number_of_sections) == offsetof(IMAGE_FILE_HEADER, NumberOfSections));
+static_assert(offsetof(file, size_of_optional_header) ==
+              offsetof(IMAGE_FILE_HEADER, SizeOfOptionalHeader));
+
+using section = windows::image_section_header;
+static_assert(sizeof(section) == sizeof(IMAGE_SECTION_HEADER));
+static_assert(offsetof(section, virtual_size) == offsetof(IMAGE_SECTION_HEADER, Misc));
+static_assert(offsetof(section, virtual_address) == offsetof(IMAGE_SECTION_HEADER, VirtualAddress));
+static_assert(offsetof(section, size_of_raw_data) == offsetof(IMAGE_SECTION_HEADER, SizeOfRawData));
+static_assert(offsetof(section, characteristics) ==
+              offsetof(IMAGE_SECTION_HEADER, Characteristics));
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstddef>
 #include <cstdint>
 
 // The part of the CUDA driver's interface that the engine uses, in the runtime's types.
@@ -19,6 +20,23 @@ using module_handle = void*;
 using device_address = unsigned long long;
 
 enum class pointer_attribute : int { range_start = 11, range_size = 12 };
+enum class jit_option : int { error_log = 5, error_log_size = 6, optimisation = 7 };
+enum class function_attribute : int {
+  max_threads = 0,
+  shared_bytes = 1,
+  constant_bytes = 2,
+  local_bytes = 3,
+  registers = 4,
+  ptx_version = 5,
+  binary_version = 6,
+  cache_mode_ca = 7,
+  max_dynamic_shared_bytes = 8,
+  carveout = 9,
+  cluster_size_must_be_set = 10,
+  cluster_width = 11,
+  cluster_height = 12,
+  cluster_depth = 13,
+};
 
 /// The flags with which a look-up gives functions that take stream 0 for the legacy default stream.
 inline constexpr std::uint64_t default_look_up = 0;
@@ -39,5 +57,33 @@ using list_functions = cudaError_t(CUDARTAPI*)(cudaFunction_t* functions, unsign
                                                module_handle of);
 using instantiate_graph = cudaError_t(CUDARTAPI*)(cudaGraphExec_t* made, cudaGraph_t graph,
                                                   cudaGraphInstantiateParams* request);
+using get_version = cudaError_t(CUDARTAPI*)(int* version);
+using load_module = cudaError_t(CUDARTAPI*)(module_handle* loaded, const void* image,
+                                            unsigned count, jit_option* options, void** values);
+using unload_module = cudaError_t(CUDARTAPI*)(module_handle loaded);
+using get_function = cudaError_t(CUDARTAPI*)(cudaFunction_t* found, module_handle of,
+                                             const char* name);
+using load_function = cudaError_t(CUDARTAPI*)(cudaFunction_t function);
+using get_variable = cudaError_t(CUDARTAPI*)(device_address* address, std::size_t* bytes,
+                                             module_handle of, const char* name);
+using get_function_attribute = cudaError_t(CUDARTAPI*)(int* value, function_attribute which,
+                                                       cudaFunction_t function);
+using set_function_attribute = cudaError_t(CUDARTAPI*)(cudaFunction_t function,
+                                                       function_attribute which, int value);
+using get_occupancy = cudaError_t(CUDARTAPI*)(int* blocks, cudaFunction_t function, int threads,
+                                              std::size_t shared_bytes);
+using launch_kernel = cudaError_t(CUDARTAPI*)(cudaFunction_t function, unsigned grid_x,
+                                              unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                              unsigned block_y, unsigned block_z,
+                                              unsigned shared_bytes, cudaStream_t stream,
+                                              void** arguments, void** extra);
+using launch_cooperative_kernel = cudaError_t(CUDARTAPI*)(cudaFunction_t function, unsigned grid_x,
+                                                          unsigned grid_y, unsigned grid_z,
+                                                          unsigned block_x, unsigned block_y,
+                                                          unsigned block_z, unsigned shared_bytes,
+                                                          cudaStream_t stream, void** arguments);
+using queue_device_copy = cudaError_t(CUDARTAPI*)(device_address to, device_address from,
+                                                  std::size_t bytes, cudaStream_t stream);
+using exchange_capture_mode = cudaError_t(CUDARTAPI*)(cudaStreamCaptureMode* mode);
 
 }  // namespace chunked::detail::driver_types

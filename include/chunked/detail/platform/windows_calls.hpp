@@ -69,6 +69,7 @@ inline constexpr dword generic_write = 0x40000000;
 inline constexpr dword open_always = 4;
 inline constexpr dword file_flag_delete_on_close = 0x04000000;
 inline constexpr dword load_library_search_system32 = 0x800;
+inline constexpr dword load_library_search_default_dirs = 0x1000;
 inline constexpr dword movefile_replace_existing = 1;
 inline constexpr dword movefile_write_through = 8;
 inline constexpr dword rrf_rt_reg_dword = 0x10;
@@ -76,6 +77,10 @@ inline constexpr dword ctrl_break_event = 1;
 inline constexpr dword ctrl_close_event = 2;
 inline constexpr dword ctrl_shutdown_event = 6;
 inline constexpr dword mem_commit = 0x1000;
+inline constexpr dword mem_image = 0x1000000;
+inline constexpr dword image_scn_mem_discardable = 0x2000000;
+inline constexpr dword image_scn_mem_execute = 0x20000000;
+inline constexpr dword image_scn_mem_read = 0x40000000;
 
 /// PAGE_READWRITE and PAGE_WRITECOPY, each with and without EXECUTE.
 inline constexpr dword page_any_writable = 0xCC;
@@ -91,6 +96,29 @@ struct memory_basic_information {
   dword state;
   dword protect;
   dword type;
+};
+
+/// Where a loaded program or DLL has the offset of its signature, which its file header follows.
+inline constexpr std::size_t signature_offset_at = 60;
+inline constexpr std::size_t signature_size = 4;
+
+/// Laid out as IMAGE_FILE_HEADER.
+struct image_file_header {
+  std::uint16_t machine;
+  std::uint16_t number_of_sections;
+  dword unused[3];
+  std::uint16_t size_of_optional_header;
+  std::uint16_t characteristics;
+};
+
+/// Laid out as IMAGE_SECTION_HEADER.
+struct image_section_header {
+  char name[8];
+  dword virtual_size;
+  dword virtual_address;
+  dword size_of_raw_data;
+  dword unused[4];
+  dword characteristics;
 };
 
 inline handle invalid_handle_value() { return reinterpret_cast<handle>(std::intptr_t{-1}); }
