@@ -34,6 +34,18 @@ chunked_join_sources(feature_benchmarks
   features/share.cu)
 target_link_libraries(feature_benchmarks PRIVATE bench_support)
 
+add_executable(rewritten_benchmarks rewritten/main.cpp)
+chunked_join_sources(rewritten_benchmarks rewritten/latencies.cpp rewritten/shapes.cpp)
+if(NOT TARGET unedited_shapes)
+  add_library(unedited_shapes OBJECT ../tests/unedited/shapes.cu)
+  chunked_embed_ptx(unedited_shapes)
+  # One shape is recursive.
+  target_compile_options(unedited_shapes PRIVATE
+                         "$<$<CUDA_COMPILER_ID:NVIDIA>:-Xptxas=--suppress-stack-size-warning>")
+endif()
+target_include_directories(rewritten_benchmarks PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(rewritten_benchmarks PRIVATE bench_support unedited_shapes)
+
 add_executable(share_simulation sharing/simulation.cpp)
 target_include_directories(share_simulation PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(share_simulation PRIVATE ${chunked_library} benchmark::benchmark

@@ -20,6 +20,7 @@ enum trait : unsigned {
   short_blocks = 1U << 5U,   ///< It has no long loop, and is sliced between its many blocks.
   independent_lanes = 1U << 6U,  ///< It is right only in code for sm_70 or later.
   uses_library = 1U << 7U,       ///< CHUNKED_TEST_WITHOUT_LIBRARIES leaves it out.
+  tallied = 1U << 8U,            ///< Its blocks share a small `out`, as short_blocks do.
 };
 
 struct shape_size {
@@ -48,7 +49,7 @@ struct shape {
 
   /// The length of `out`, which starts as zeros and is compared whole.
   [[nodiscard]] constexpr std::size_t output_words(const shape_size& size) const {
-    if (is(short_blocks)) return 4096;
+    if (is(short_blocks) || is(tallied)) return 4096;
     const auto volume = [](dim3 extent) { return std::size_t{extent.x} * extent.y * extent.z; };
     return 2 * volume(size.grid) * volume(size.block) + 4;
   }
@@ -82,6 +83,7 @@ inline constexpr shape shapes[] = {
   {"matrix_tiles",      sized({{1, 2}, {16, 16}, 48}, {{32, 32}, {16, 16}, 2'500'000})},
   {"blocks_4us",        {{12, 33, 4}, {100'000, 256, 14}, {36'000'000, 256, 14}}, short_blocks},
   {"blocks_50us",       {{6, 33, 20}, {30'000, 256, 175}, {3'000'000, 256, 175}}, short_blocks},
+  {"cost_cliff",        sized({100, 2, 10}, {211'200, 256, 2300}), tallied},
   {"no_loop",           {{12, 33, 0}, {100'000, 256, 0}, {150'000'000, 256, 0}}, short_blocks},
   {"closed_kernel",     sized({2, 40, 300}, {8, 256, 8'000'000})},
 

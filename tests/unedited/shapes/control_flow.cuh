@@ -156,13 +156,16 @@ SHAPE(dearer_later) {
   out[thread_id()] += digest;
 }
 
-/// The outer loop has one iteration. The inner one has a step of 0, and ends only by giving up.
+/// The outer loop has one iteration. The inner one has a step of 0, and ends only by giving up
+/// after `n` iterations. With a negative `n` it is endless.
 SHAPE(stuck_inner_loop) {
   const unsigned step = out[thread_id()];
+  const unsigned wear = n < 0 ? 0 : 1;
   unsigned patience = trips(n);
   unsigned digest = thread_id();
   for (unsigned round = 0; round <= step; ++round) {
-    for (unsigned j = 0; j < 10 && patience != 0; j += step, --patience) digest = mix(digest + j);
+    for (unsigned j = 0; j < 10 && patience != 0; j += step, patience -= wear)
+      digest = mix(digest + j);
   }
   out[thread_id()] = digest;
 }

@@ -158,6 +158,12 @@ SHAPE(blocks_4us) { iterate_map(out, n); }
 
 SHAPE(blocks_50us) { iterate_map(out, n); }
 
+/// The last hundredth of the blocks cost 200 times as much as the others.
+SHAPE(cost_cliff) {
+  const bool is_dear = blockIdx.x >= gridDim.x - gridDim.x / 100;
+  tally_some(out, churn(thread_id(), trips(n) * (is_dear ? 200 : 1)));
+}
+
 SHAPE(no_loop) { tally_some(out, mix(thread_id() + in[thread_id() & input_mask])); }
 
 /// A few blocks, whose threads each run long, with a function that has only an approximation.
