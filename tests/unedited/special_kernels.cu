@@ -2,6 +2,7 @@
 #include "special_kernels.hpp"
 #include "twin_template.cuh"
 
+#include <cstddef>
 #include <cstdio>
 #include <new>
 
@@ -150,10 +151,10 @@ __global__ void large_without_loop(unsigned* out, const unsigned* in, int n) {
   const unsigned x = mix(thread_id());
   const unsigned place = in[x & input_mask] % 256;
   stack[place] = x;
-  tile[threadIdx.x * 46] = x;
+  tile[std::size_t{threadIdx.x} * 46] = x;
   __syncthreads();
   // `n` is 0, which the compiler does not know.
-  out[thread_id()] = stack[place + trips(n)] + tile[(threadIdx.x ^ 1U) * 46];
+  out[thread_id()] = stack[place + trips(n)] + tile[std::size_t{threadIdx.x ^ 1U} * 46];
 }
 
 __global__ void IN_CLUSTERS in_clusters(unsigned* out, const unsigned* /*in*/, int n) {

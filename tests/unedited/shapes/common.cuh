@@ -9,14 +9,14 @@ namespace unedited {
 /// A link in the list that find_kernel searches.
 struct listed_kernel {
   listed_kernel(const char* its_name, shape_kernel address) noexcept
-      : name(its_name), kernel(address), before(last) {
+      : name(its_name), kernel(address) {
     last = this;
   }
 
   static inline const listed_kernel* last = nullptr;
   const char* name;
   shape_kernel kernel;
-  const listed_kernel* before;
+  const listed_kernel* before = last;
 };
 
 using wide = unsigned long long;
