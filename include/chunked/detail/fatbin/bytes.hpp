@@ -35,7 +35,8 @@ std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint
 template <class Number>
 Number number_at(std::string_view bytes, std::uint64_t offset) {
   Number number{};
-  std::memcpy(&number, part_of(bytes, offset, sizeof number, "a header").data(), sizeof number);
+  const std::string_view part = part_of(bytes, offset, sizeof number, "a header");
+  std::memcpy(static_cast<void*>(&number), part.data(), part.size());
   return number;
 }
 

@@ -56,7 +56,9 @@ class cubin {
     if (number_at<std::uint8_t>(bytes_, 8) <= last_version_with_flags) {
       return number_at<std::uint8_t>(bytes_, 50);
     }
-    const std::string_view note = only_section(".note.nv.cuinfo");
+    std::string_view note = only_section(".note.nv.cuinfo");
+    // Its name in CUDA 12.
+    if (note.empty()) note = only_section(".note.nv.cuver");
     return note.empty() ? 0U : number_at<std::uint16_t>(contents(note), note_header_size + 2);
   }
 
@@ -71,7 +73,7 @@ class cubin {
     return text;
   }
 
-  /// What ptxas was told, which always includes -arch. Empty if that ptxas was too old to note it.
+  /// What ptxas was told, which always includes -arch. CUDA 12 notes it only from sm_100 on.
   [[nodiscard]] CHUNKED_DETAIL_COLD std::string_view ptxas_options() const {
     const std::string_view section = only_section(".note.nv.tkinfo");
     if (section.empty()) return {};
@@ -84,7 +86,9 @@ class cubin {
       const auto text = [&](std::size_t index) {
         return text_at<Lazy>(note, texts_at + number_at<std::uint32_t>(note, 4 + 4 * index));
       };
-      if (number_at<std::uint32_t>(note, 0) != 2) return {};
+      // Those of CUDA 12 and 13.
+      const auto version = number_at<std::uint32_t>(note, 0);
+      if (version != 0x81 && version != 2) return {};
       at += note_header_size + (note.size() + 3) / 4 * 4;
       // A device link has a note for itself, and then one for each file.
       if (text(1) == "ptxas") return at < notes.size() ? std::string_view() : text(4);

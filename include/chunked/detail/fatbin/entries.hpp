@@ -25,7 +25,7 @@ enum class compression { none, lz4, zstd, unknown };
 enum class feature_set : char { portable = 0, specific = 'a', family = 'f' };
 
 struct entry {
-  entry_kind kind{};
+  entry_kind kind = entry_kind::ptx;
   unsigned architecture{};  ///< 90 for sm_90 and compute_90.
   feature_set features{};
   bool is_debug{};  ///< Built with -G.

@@ -94,6 +94,7 @@ class kernel_search {
     // The files may differ in their architectures, and the module reports only one.
     const bool is_as_linked = is_prelinked && result.linked_as(running.binary).ptx == running.ptx;
     std::vector<linked_file> files;
+    files.reserve(image.linked_files.size());
     for (const std::string_view bytes : image.linked_files) {
       files.push_back(read_linked(source_file<Lazy>(bytes), is_as_linked));
     }

@@ -27,6 +27,8 @@ CHUNKED_DETAIL_COLD bool fuses_multiplies(std::string_view options) {
     if (word == "-g" || word == "--device-debug") return false;
     if (word == "-fmad" || word == "--fmad") {
       may_fuse = take_option<Lazy>(options) != "false";
+    } else if (word == "-Ofc" || word == "--Ofast-compile") {
+      if (take_option<Lazy>(options) == "max") return false;
     } else if (word == "-O" || word == "--opt-level") {
       optimises = take_option<Lazy>(options) != "0";
     } else if (word.size() == 3 && word[0] == '-' && word[1] == 'O') {

@@ -138,7 +138,8 @@ class source_file {
     return unknown_kind;
   }
 
-  /// Returns whether there is such PTX. clang notes no options with it, so the cubin's stand in.
+  /// Returns whether there is such PTX. The options that a cubin notes go before the PTX's own,
+  /// which lack --Ofast-compile, and all of clang's.
   CHUNKED_DETAIL_COLD bool add_ptx(unsigned architecture, feature_set features,
                                    std::string_view cubin_options, ptx_choice& choice) const {
     bool is_found = false;
@@ -148,9 +149,9 @@ class source_file {
           one.features != features) {
         continue;
       }
-      const bool has_options = one.ptxas_options.find('-') != std::string_view::npos;
-      choice.texts.push_back({std::string(text_at<Lazy>(unpack<Lazy>(one, buffer), 0)),
-                              std::string(has_options ? one.ptxas_options : cubin_options)});
+      choice.texts.push_back(
+          {std::string(text_at<Lazy>(unpack<Lazy>(one, buffer), 0)),
+           std::string(cubin_options.empty() ? one.ptxas_options : cubin_options)});
       is_found = true;
     }
     return is_found;

@@ -139,7 +139,7 @@ inline std::string_view memory_of(const binary& in, const segment& part) {
 
 /// Leaves out what the loader fills with zeros, which may be very large.
 inline std::string_view initialised_memory_of(const binary& in, const segment& part) {
-  return {memory_of(in, part).data(), part.file_size};
+  return memory_of(in, part).substr(0, part.file_size);
 }
 
 /// A binary's own function has an address in another binary if that defines it too, or is a program
