@@ -8,7 +8,7 @@ string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 # What a shared library must not export, because it reaches that library's CUDA runtime.
 string(CONCAT module_local_names "chunked::(chunked_launch|for_each|devices|free_idle_memory|"
-       "detail::(run_(kernel|items|ranges)|(kernel|range)_executor|runtime_api|cuda_check))")
+       "detail::(run_(kernel|rewritten|items|ranges)|(kernel|range)_executor|runtime_api|driver_modules|cuda_check))")
 
 foreach(folder programs compile compilers consumer docs headers scripts)
   add_subdirectory(${folder})
@@ -83,6 +83,9 @@ chunked_join_sources(host_tests
   kernel/pool_layout_test.cpp
   cuda/devices_test.cpp
   cuda/driver_types_test.cpp
+  fatbin/kernel_search_test.cpp
+  fatbin/programs_test.cpp
+  fatbin/words_test.cpp
   platform/wine_test.cpp
   protein_search/cpu_search_test.cpp
   protein_search/fasta_test.cpp
@@ -174,7 +177,9 @@ foreach(fault trap stray)
                        PROPERTIES LABELS gpu ${skip_rule} TIMEOUT 60 RESOURCE_LOCK gpu)
 endforeach()
 
-add_subdirectory(device/loops)
+foreach(folder device/loops fatbin interpreter generator ptx unedited foreign)
+  add_subdirectory(${folder})
+endforeach()
 
 foreach(example jacobi monte_carlo md5_search mandelbrot matrix_product event_loop)
   if(TARGET ${example})

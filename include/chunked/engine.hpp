@@ -21,6 +21,8 @@ namespace chunked::detail {
 
 template report run_kernel(const kernel_call&, const options*);
 template report run_kernel(const kernel_call&, no_options);
+template report run_rewritten(const rewritten_call&, const options*);
+template report run_rewritten(const rewritten_call&, no_options);
 template report run_items(const item_call&, const options*);
 template report run_items(const item_call&, no_options);
 template report run_ranges(const range_call&, const options*);

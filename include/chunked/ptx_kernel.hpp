@@ -40,8 +40,7 @@ class ptx_kernel {
   friend detail::access;
 
   ptx_kernel(std::string_view ptx, std::string_view name, cudaFunction_t loaded)
-      : contents_(std::make_shared<detail::given_ptx>(
-            detail::given_ptx{std::string(ptx), std::string(name), loaded})) {}
+      : contents_(new detail::given_ptx{std::string(ptx), std::string(name), loaded}) {}
 
   std::shared_ptr<const detail::given_ptx> contents_;
 };

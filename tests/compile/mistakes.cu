@@ -18,9 +18,9 @@ struct takes_pointer {
 
 void call([[maybe_unused]] int* data) {
 #if MISTAKE == 1
-  chunked_launch({1, 1}, plain, data);
+  chunked_launch({1, 1}, plain, 0);
 #elif MISTAKE == 2
-  chunked_launch({1, 1}, {}, bare);
+  chunked_launch({1, 1}, {}, bare, data);
 #elif MISTAKE == 3
   chunked_launch({1, 1}, slice_first, data);
 #elif MISTAKE == 4
@@ -48,6 +48,8 @@ void call([[maybe_unused]] int* data) {
 #elif MISTAKE == 15
   chunked::checkpoint{}.keep(&data, 1);
 #else
+  chunked_launch({1, 1}, plain, data);
+  chunked_launch({1, 1}, {}, bare);
   chunked_launch({1, 1}, by_reference, *data);
   enum : unsigned char { threads = 64 };
   chunked_launch({{2, 2}, threads, 0, nullptr}, sliced, data, 1L);

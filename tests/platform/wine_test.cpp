@@ -1,3 +1,4 @@
+#include <fatbin/wine_checks.hpp>
 // The code for Windows, built with MinGW. It is one case, since each would need a Wine of its own.
 
 #include <support/child_process.hpp>
@@ -101,6 +102,7 @@ TEST_CASE("under Wine the TDR settings are read and checkpoints and the console'
   check_watchdog(windows);
   check_checkpoints(windows);
   check_events(windows);
+  check_fat_binaries(windows);
 }
 
 }  // namespace

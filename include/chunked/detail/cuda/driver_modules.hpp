@@ -8,6 +8,7 @@
 #include <chunked/detail/cuda/module_calls.hpp>
 #include <chunked/detail/cuda/ptx_version.hpp>
 #include <chunked/detail/fatbin/kernel_search.hpp>
+#include <chunked/detail/platform/loaded_binaries.hpp>
 #include <chunked/error.hpp>
 
 #include <cuda_runtime_api.h>
@@ -55,6 +56,13 @@ class driver_modules final : public module_api {
     cuda_check(cudaGetFuncBySymbol(&function, kernel), "loading the kernel");
     return function;
   }
+
+#ifndef _WIN32
+  // A DLL has its own runtime and its own copy of this library, and they go with it.
+  std::uint64_t generation_of(const void* kernel) override {
+    return library_generation<Lazy>(kernel);
+  }
+#endif
 
   CHUNKED_DETAIL_COLD std::vector<ptx_source> sources_of(const void* kernel,
                                                          cudaFunction_t function) override {

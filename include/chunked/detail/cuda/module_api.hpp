@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ class module_api {
 
   /// The function in the current context of the kernel that has this address on the host.
   virtual cudaFunction_t function_of(const void* kernel) = 0;
+  /// A number that changes if the library which holds that address may have been replaced.
+  virtual std::uint64_t generation_of(const void* /*kernel*/) { return 0; }
   /// What that kernel may have been built from. There are several if files have kernels of one name
   /// and nothing tells them apart. Throws `misuse`, with the remedy, if there is none.
   virtual std::vector<ptx_source> sources_of(const void* kernel, cudaFunction_t function) = 0;

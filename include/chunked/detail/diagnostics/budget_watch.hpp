@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/diagnostics/obstacle_text.hpp>
 #include <chunked/detail/diagnostics/warning_sink.hpp>
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/job/job_settings.hpp>
@@ -193,6 +194,7 @@ class budget_watch {
     if (job_.unit != work_unit::block) {
       return "an item is too long. Give each item less work, or raise the budget.";
     }
+    if (job_.obstacle != nullptr) return explain_obstacle(job_.obstacle);
     if (has_long_strip(slice, budget)) {
       return "some iterations of the loop are too long. " + iteration_advice(sizer, slice);
     }

@@ -91,6 +91,17 @@ CHUNKED_DETAIL_COLD inline std::string describe_running_work(const job_descripti
   return text.empty() ? "" : " In play: " + text + ".";
 }
 
+CHUNKED_DETAIL_COLD inline std::string shortening_advice(const job_description& job) {
+  if (job.unit != work_unit::block) return "give each item less work, or lower the budget";
+  if (job.obstacle == nullptr) {
+    return "make the kernel's long loop resumable with slice.loop, give each iteration less work, "
+           "or lower the budget";
+  }
+  if (*job.obstacle == '\0') return "lower the budget";
+  return std::string("let its threads be suspended, which they cannot be since it has ") +
+         job.obstacle;
+}
+
 CHUNKED_DETAIL_COLD inline std::string describe_cause(const job_description& job,
                                                       const likely_cause& found) {
   std::string killer = "the watchdog";
@@ -100,11 +111,7 @@ CHUNKED_DETAIL_COLD inline std::string describe_cause(const job_description& job
   }
   const std::string timed_out = killer + " killed it";
   const std::string faulted = "it, or other work on the device, faulted";
-  const std::string shorten =
-      job.unit == work_unit::block
-          ? "make the kernel's long loop resumable with slice.loop, give each iteration less work, "
-            "or lower the budget"
-          : "give each item less work, or lower the budget";
+  const std::string shorten = shortening_advice(job);
   const std::string sanitize = "run the program under compute-sanitizer, which shows where";
 
   const bool is_timeout = found.kind == failure::timeout;
@@ -121,7 +128,9 @@ CHUNKED_DETAIL_COLD inline std::string describe_cause(const job_description& job
 /// If whole warps skip a resumable loop, its barriers meet the kernel's own, which the device takes
 /// for illegal.
 inline const char* hint_at_skipped_loop(const job_description& job, cudaError_t code) {
-  if (code != cudaErrorIllegalInstruction || job.unit != work_unit::block) return "";
+  if (code != cudaErrorIllegalInstruction || job.unit != work_unit::block ||
+      job.obstacle != nullptr)
+    return "";
   return " One known cause is a resumable loop that whole warps skip before a barrier, as in "
          "`if (id < n) slice.loop(...); __syncthreads();`. Have every thread call the loop, if "
          "need be with an empty range.";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/control/job_link.hpp>
+#include <chunked/detail/diagnostics/obstacle_text.hpp>
 #include <chunked/detail/diagnostics/warning_sink.hpp>
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/text.hpp>
@@ -15,8 +16,8 @@ namespace chunked::detail {
 /// Tells the user of a slice that does not end, while it is still running.
 class overdue_watch {
  public:
-  overdue_watch(work_unit unit, warning_sink& warnings, job_link& link)
-      : unit_(unit), warnings_(&warnings), link_(&link) {}
+  overdue_watch(const job_description& job, warning_sink& warnings, job_link& link)
+      : unit_(job.unit), obstacle_(job.obstacle), warnings_(&warnings), link_(&link) {}
 
   /// For the wait for a slice. Where callbacks must not run beside it, the warning goes to stderr.
   overdue_alarm alarm_for(std::uint64_t slice, duration budget, bool may_call_back) {
@@ -44,7 +45,10 @@ class overdue_watch {
     warnings_->warn(warning_cause::still_running, message);
   }
 
-  [[nodiscard]] const char* possible_causes() const {
+  [[nodiscard]] std::string possible_causes() const {
+    if (obstacle_ != nullptr) {
+      return "It may be waiting for other work on the GPU. If not, " + explain_obstacle(obstacle_);
+    }
     if (unit_ == work_unit::cpu_item) return "An item is that long, or never ends.";
     if (unit_ != work_unit::block) {
       return "It may be waiting for other work on the GPU. If not, an item is that long, or never "
@@ -56,6 +60,7 @@ class overdue_watch {
   }
 
   work_unit unit_;
+  const char* obstacle_;
   warning_sink* warnings_;
   job_link* link_;
   std::uint64_t slice_{};

@@ -3,10 +3,10 @@
 #include <chunked/detail/config.hpp>
 #include <chunked/detail/cuda/runtime_api.hpp>
 #include <chunked/detail/engine/control_functions.hpp>
+#include <chunked/detail/engine/rewriter_functions.hpp>
 #include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/kernel/kernel_jobs.hpp>
-#include <chunked/detail/kernel/workspace_lease.hpp>
 #include <chunked/detail/setup/run_call.hpp>
 #include <chunked/detail/text.hpp>
 
@@ -44,10 +44,6 @@ report run_items(const item_call& call, Options job_options) {
 }
 
 }  // namespace detail
-
-CHUNKED_DETAIL_ENGINE_FUNCTION void free_idle_memory() {
-  detail::workspace_lease::free_idle(detail::runtime_api::of_module());
-}
 
 CHUNKED_DETAIL_END_MODULE_LOCAL
 

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 namespace chunked::detail {
@@ -12,7 +13,8 @@ struct given_ptx {
   std::string text;
   std::string name;         ///< Empty if the user has loaded the kernel.
   cudaFunction_t loaded{};  ///< Otherwise null.
-  /// What the engine has compiled of it. Only the engine reads and writes this, under a lock.
+  mutable std::mutex mutex{};
+  /// What the engine has compiled of it. It is set once, under that lock.
   mutable std::shared_ptr<void> compiled{};
 };
 

@@ -39,6 +39,9 @@ struct job_description {
   /// Host code that touches managed memory crashes while a slice is running.
   bool locks_managed_memory{};
   bool launches_from_device{};
+  /// Null unless the kernel has been rewritten. Then it is what keeps threads from being suspended,
+  /// completing "the kernel has ...", and empty if nothing does. It outlives the job.
+  const char* obstacle{};
 };
 
 /// The blocks that the slices in flight may be running.

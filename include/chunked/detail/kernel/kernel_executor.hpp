@@ -4,180 +4,83 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/slice_waiter.hpp>
 #include <chunked/detail/cuda/stream_executor.hpp>
-#include <chunked/detail/device/job_state.cuh>
-#include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/job/executor.hpp>
-#include <chunked/detail/kernel/describe_kernel.hpp>
-#include <chunked/detail/kernel/slice_protocol.hpp>
-#include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/kernel/workspace.hpp>
 
-#include <cuda_runtime_api.h>
-
-#include <array>
-#include <cstddef>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
-/// Runs slices as launches of a kernel whose last parameter is a slice.
+/// Runs slices as launches of a kernel, and waits for them and interrupts them. `Slices` is
+/// edited_slices or rewritten_slices. It leases the workspace, and knows what a launch is told:
+///
+///   void clear();                        Queues what readies the device's state for a new job.
+///   void launch(plan, number, slot);     Queues the kernel, slot.kernel_ended and what closes it.
+///   slice_result read(slot, duration);   Reads its record, given the time between the two events.
+///
+/// Its other functions are the executor's.
+template <class Slices>
 class kernel_executor final : public stream_executor {
  public:
   /// What `launch` points to outlives the executor.
-  kernel_executor(cuda_api& cuda, const kernel_launch& launch)
-      : stream_executor(cuda, launch.config.stream),
-        launch_(launch),
-        description_(describe_kernel(cuda, launch)),
-        context_(cuda.current_context()),
-        traits_(cuda.traits_of(launch.kernel, launch.config, launch.arguments, context_.id)),
-        space_(cuda, context_.id, mark_words(geometry())),
-        protocol_(geometry(), job_view(demand())) {}
+  kernel_executor(cuda_api& cuda, const typename Slices::launch_type& launch)
+      : stream_executor(cuda, launch.config.stream), slices_(cuda, launch) {}
 
-  [[nodiscard]] job_description describe() const override {
-    job_description job = description_.job;
-    job.launches_from_device = traits_.launches_from_device;
-    return job;
-  }
+  [[nodiscard]] job_description describe() const override { return slices_.describe(); }
 
   void assign(index_range claim) override {
-    stream_.submit(space_->slot_for(enqueued_).closed, [this] { clear_once(); });
-    claim_copier memory(*cuda_, stream_.get());
-    protocol_.assign(claim, memory);
+    stream_.submit(slot_for(enqueued_).closed, [this] { clear_once(); });
+    slices_.assign(claim);
   }
 
   void enqueue(const slice_plan& plan) override {
-    stream_.submit(space_->slot_for(enqueued_).closed, [&] {
+    const workspace::slot slot = slot_for(enqueued_);
+    stream_.submit(slot.closed, [&] {
       clear_once();
-      launch(protocol_.open(plan, space_->interrupts().number_slice(stream_.get())));
+      slices_.launch(plan, slices_.space()->interrupts().number_slice(stream_.get()), slot);
     });
     ++enqueued_;
   }
 
   slice_result wait() override {
-    const workspace::slot slot = space_->slot_for(finished_);
+    const workspace::slot slot = slot_for(finished_);
     waiter_.wait_for(slot.closed, poll_task_, alarm_);
     ++finished_;
     // The closing kernel may have queued behind other streams' work, which is not the slice's time.
-    return protocol_.close(*slot.record, cuda_->time_between(slot.kernel_ended, slot.closed));
+    return slices_.read(slot, cuda_->time_between(slot.kernel_ended, slot.closed));
   }
 
-  [[nodiscard]] running_work running() const override { return protocol_.running(); }
+  [[nodiscard]] running_work running() const override { return slices_.running(); }
 
-  void save(saved_work& saved, memory_copier& memory) override {
-    protocol_.save(saved, memory);
-    saved.shared_layout = shared_layout();
-  }
+  void save(saved_work& saved, memory_copier& memory) override { slices_.save(saved, memory); }
 
-  CHUNKED_DETAIL_COLD void restore(const saved_work& saved, memory_copier& memory) override {
-    check_shared_layout(saved, shared_layout());
-    protocol_ = slice_protocol(geometry(), job_view(with_room_for(demand(), saved)));
-    protocol_.restore(saved, memory);
+  void restore(const saved_work& saved, memory_copier& memory) override {
+    slices_.restore(saved, memory);
     has_state_ = true;
   }
 
-  CHUNKED_DETAIL_COLD void check_restored_loops() override {
-    const workspace::slot slot = space_->slot_for(enqueued_);
-    const slice_view view = protocol_.trial_view(space_->interrupts().number_slice(stream_.get()));
-    stream_.submit(slot.closed, [&] { launch(view); });
-    cuda_->check(cuda_->synchronize(slot.closed), "resuming from the checkpoint");
-    check_trial_record(*slot.record, view);
+  void check_restored_loops() override {
+    slices_.check_restored_loops(stream_, slot_for(enqueued_));
   }
 
-  void interrupt() noexcept override { space_->interrupts().interrupt(context_); }
+  void interrupt() noexcept override { slices_.space()->interrupts().interrupt(slices_.context()); }
 
   void await_in_flight() noexcept override {
     if (finished_ == enqueued_) return;
-    cuda_->synchronize_in(context_, space_->slot_for(enqueued_ - 1).closed);
+    cuda_->synchronize_in(slices_.context(), slot_for(enqueued_ - 1).closed);
   }
 
  private:
-  /// Writes the job's state on the device, for a new claim.
-  class claim_copier final : public memory_copier {
-   public:
-    claim_copier(cuda_api& cuda, cudaStream_t stream) : cuda_(&cuda), stream_(stream) {}
-
-    void copy(void* to, const void* from, std::size_t bytes) override {
-      cuda_->copy(to, from, bytes, stream_, "starting on a claim");
-    }
-
-   private:
-    cuda_api* cuda_;
-    cudaStream_t stream_;
-  };
-
-  [[nodiscard]] const job_geometry& geometry() const { return description_.job.geometry; }
-  [[nodiscard]] const helper_kernels& helpers() const { return *launch_.kernel.helpers; }
-
-  [[nodiscard]] pool_demand demand() const {
-    pool_demand state = description_.state;
-    state.loop_cells = traits_.loop_cells;
-    return state;
-  }
+  workspace::slot slot_for(std::uint64_t slice) { return slices_.space()->slot_for(slice); }
 
   void clear_once() {
-    if (!std::exchange(has_state_, true)) space_->clear(mark_words(geometry()), stream_.get());
+    if (!std::exchange(has_state_, true)) slices_.clear();
   }
 
-  slice_view job_view(const pool_demand& demand) {
-    slice_view view;
-    view.state = space_->state();
-    view.ring = {space_->marks(), description_.ring_log2};
-    view.loop_marks = space_->marks() + mark_words(geometry());
-    view.pool = space_->pool().lay_out(*cuda_, demand);
-    if (view.pool.shared_bytes != 0) {
-      view.pool.shared_start = space_->shared_start(helpers().shared_start, stream_.get());
-    }
-    view.cooperative = launch_.config.cooperative;
-    view.checkpointed = launch_.checkpointed;
-    return view;
-  }
-
-  /// What decides where the kernel's shared variables lie.
-  [[nodiscard]] CHUNKED_DETAIL_COLD facts shared_layout() const {
-    const cudaFuncAttributes built =
-        cuda_->attributes(launch_.kernel.address, "loading the kernel");
-    std::string architecture = "sm_" + std::to_string(built.binaryVersion);
-    if (built.ptxVersion != built.binaryVersion) {
-      // The driver has most likely compiled it.
-      architecture += " from compute_" + std::to_string(built.ptxVersion) + " under driver " +
-                      std::to_string(cuda_->driver_version());
-    }
-    return describe_shared_layout(
-        description_.state.shared_bytes,
-        {{"compiler", launch_.kernel.compiler}, {"architecture", architecture}});
-  }
-
-  void launch(const slice_view& view) {
-    launch_config config = launch_.config;
-    launch_.slice.set(launch_.slice.value, view, config.grid);
-    if (!geometry().launches_whole_grid) config.grid = dim3(view.turns);
-    const workspace::slot slot = space_->slot_for(enqueued_);
-
-    // A kernel's first launch may wait for all running ones, and keeps other threads out of CUDA
-    // meanwhile. Behind a slice, that would hold up a cancel. Asking for attributes is not enough.
-    if (space_->swap_closing_kernel(helpers().close_slice) != helpers().close_slice) {
-      close({}, nullptr);
-    }
-    cuda_->launch(launch_.kernel.address, config, launch_.arguments, "launching the kernel");
-    cuda_->record(slot.kernel_ended, config.stream, "queueing a slice");
-    close(view, slot.record_on_device);
-  }
-
-  void close(slice_view view, slice_record* record) const {
-    std::array<void*, 2> arguments{&view, static_cast<void*>(&record)};
-    cuda_->launch(helpers().close_slice, {1, helpers().closing_threads, 0, stream_.get()},
-                  arguments.data(), "queueing a slice");
-  }
-
-  kernel_launch launch_;
-  kernel_description description_;
-  cuda_context context_;  ///< After the description, which makes a context current.
-  kernel_traits traits_;
-  workspace_lease space_;
-  slice_protocol protocol_;
-  slice_waiter waiter_{*cuda_, context_};
+  Slices slices_;
+  slice_waiter waiter_{*cuda_, slices_.context()};
   std::uint64_t enqueued_{};
   std::uint64_t finished_{};
   bool has_state_{};  ///< It has been cleared or restored.

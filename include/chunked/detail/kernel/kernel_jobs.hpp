@@ -7,6 +7,7 @@
 #include <chunked/detail/cuda/stream_memory.hpp>
 #include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/kernel/describe_kernel.hpp>
+#include <chunked/detail/kernel/edited_slices.hpp>
 #include <chunked/detail/kernel/kernel_executor.hpp>
 #include <chunked/detail/kernel/shape_checks.hpp>
 #include <chunked/detail/run/run_loop.hpp>
@@ -22,7 +23,7 @@
 #include <memory>
 #include <string>
 
-// The two kinds of job that the kernel executor runs, as run_call() takes them.
+// The two kinds of job that launch a kernel with a slice, as run_call() takes them.
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
@@ -64,14 +65,14 @@ struct launch_job {
   }
 
   report run(const job_settings& settings, job_saver& saver) const {
-    kernel_executor work(cuda, {call.kernel,
-                                call.config,
-                                call.arguments,
-                                call.slice,
-                                limits,
-                                work_unit::block,
-                                {},
-                                saver.is_active()});
+    kernel_executor<edited_slices> work(cuda, {call.kernel,
+                                               call.config,
+                                               call.arguments,
+                                               call.slice,
+                                               limits,
+                                               work_unit::block,
+                                               {},
+                                               saver.is_active()});
     return run_job(work, settings, saver);
   }
 };
@@ -108,8 +109,9 @@ struct item_job {
     config.block = grid.bands().threads;
 
     std::array<void*, 3> arguments{&grid.bands(), call.function_value, call.slice.value};
-    kernel_executor work(cuda, {call.kernel, config, arguments.data(), call.slice, limits,
-                                work_unit::device_item, call.function.name, saver.is_active()});
+    kernel_executor<edited_slices> work(
+        cuda, {call.kernel, config, arguments.data(), call.slice, limits, work_unit::device_item,
+               call.function.name, saver.is_active()});
     return run_job(work, settings, saver);
   }
 

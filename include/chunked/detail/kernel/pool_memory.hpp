@@ -13,7 +13,7 @@
 
 namespace chunked::detail {
 
-/// The device memory behind a state_pool.
+/// The device memory that suspended blocks are saved in.
 ///
 /// Freeing would wait for the whole device, so memory that is outgrown stays until this goes. Each
 /// allocation is twice the last where that fits, so all earlier ones are together smaller than it.
@@ -28,6 +28,12 @@ class pool_memory {
     state_pool pool = lay_out_pool(demand, bytes_);
     if (bytes_ != 0) place_pool(pool, static_cast<std::byte*>(allocations_.back().get()));
     return pool;
+  }
+
+  /// For a job that needs all of `wanted`. Null if that is over half of the free memory.
+  std::byte* reserve(cuda_api& cuda, std::size_t wanted) {
+    if (wanted > bytes_ && wanted <= cuda.device_memory_size().free / 2) grow(cuda, wanted, wanted);
+    return wanted <= bytes_ ? static_cast<std::byte*>(allocations_.back().get()) : nullptr;
   }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }

@@ -49,7 +49,7 @@ inline void check_kernel(const cudaFuncAttributes& kernel, const launch_config& 
                     " threads is too large for this kernel, whose " +
                     std::to_string(kernel.numRegs) + " registers or __launch_bounds__ allow " +
                     std::to_string(kernel.maxThreadsPerBlock) +
-                    ". A resumable loop adds registers. Use smaller blocks, or declare the kernel "
+                    ". A slice.loop adds registers. Use smaller blocks, or declare the kernel "
                     "with __launch_bounds__(" +
                     std::to_string(volume(config.block)) + ").");
   }
@@ -76,7 +76,7 @@ inline void check_cooperative(const cudaFuncAttributes& kernel, std::uint64_t bl
                 "a cooperative launch of " + std::to_string(blocks) +
                     " blocks is too large: with its " + std::to_string(kernel.numRegs) +
                     " registers, this kernel fits " + std::to_string(resident) +
-                    " on the device. A resumable loop adds registers. Size the grid with "
+                    " on the device. A slice.loop adds registers. Size the grid with "
                     "cudaOccupancyMaxActiveBlocksPerMultiprocessor, or give __launch_bounds__ the "
                     "blocks for each multiprocessor.");
   }

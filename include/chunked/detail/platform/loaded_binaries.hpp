@@ -121,6 +121,8 @@ struct binary {
   const char* path;
   const segment* segments;
   std::uint16_t segment_count;
+  unsigned long long loads;
+  unsigned long long unloads;
 };
 
 inline constexpr std::uint32_t pt_load = 1;
@@ -198,6 +200,32 @@ CHUNKED_DETAIL_COLD binary_memory<Lazy> memory_of_binaries(const void* function)
   if (for_each_binary != nullptr) for_each_binary(visit, &state);
   if (state.problem) std::rethrow_exception(state.problem);
   return state.found;
+}
+
+/// A number that changes if the library which holds an address may have been replaced: how many
+/// have been unloaded, or 0 for an address in the program itself.
+template <class Lazy = void>
+std::uint64_t library_generation(const void* address) {
+  struct search {
+    const void* address;
+    std::uint64_t unloads;
+  };
+  using visitor = int (*)(const elf::binary*, std::size_t, search*);
+  // The program comes first.
+  const visitor visit = [](const elf::binary* in, std::size_t, search* state) {
+    state->unloads = in->unloads;
+    for (std::size_t index = 0; index < in->segment_count; ++index) {
+      const elf::segment& part = in->segments[index];
+      if (part.type != elf::pt_load) continue;
+      if (!memory_from(elf::memory_of(*in, part), state->address).empty()) state->unloads = 0;
+    }
+    return 1;
+  };
+  static const auto for_each_binary =
+      reinterpret_cast<int (*)(visitor, search*)>(::dlsym(RTLD_DEFAULT, "dl_iterate_phdr"));
+  search state{address, 0};
+  if (for_each_binary != nullptr) for_each_binary(visit, &state);
+  return state.unloads;
 }
 
 #endif

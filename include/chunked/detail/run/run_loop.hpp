@@ -48,7 +48,7 @@ class run_loop {
         queue_(work),
         link_(access::contents(settings.given->control), work, settings.was_cancelled,
               !settings.given->checkpoint.path.empty()),
-        overdue_(job_.unit, warnings_, link_),
+        overdue_(job_, warnings_, link_),
         clock_(work),
         progress_(*settings.given, link_, clock_),
         parts_{work_, saver_, &queue_, &link_, &clock_, &progress_, &warnings_},

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/driver_modules.hpp>
+#include <chunked/detail/cuda/runtime_api.hpp>
+#include <chunked/detail/engine/control_functions.hpp>
+#include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/rewritten/rewritten_job.hpp>
+
+#include <type_traits>
+
+// The functions that <chunked/launch.hpp> and <chunked/ptx_kernel.hpp> declare.
+// NOLINTBEGIN(misc-definitions-in-headers): in compiled mode, one source file includes this
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
+namespace chunked {
+namespace detail {
+
+template <class Options>
+report run_rewritten(const rewritten_call& call, Options job_options) {
+  using lazy = std::void_t<Options>;
+  return rewritten_job<lazy>{runtime_api::of_module(), driver_modules<lazy>::of_module(), call}.run(
+      job_options);
+}
+
+}  // namespace detail
+
+CHUNKED_DETAIL_ENGINE_FUNCTION void free_idle_memory() {
+  detail::workspace_lease::free_idle(detail::runtime_api::of_module());
+}
+
+}  // namespace chunked
+CHUNKED_DETAIL_END_MODULE_LOCAL
+// NOLINTEND(misc-definitions-in-headers)

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+
+#include <cstddef>
+#include <vector>
+
+// ptxas fuses a product into the sums that use it, which then round once and not twice. It does so
+// if neither names a rounding mode, if nothing else uses the product, and if all are in one of its
+// own blocks. A pass that splits or joins such blocks would change the result's last bit.
+namespace chunked::detail::ptx {
+
+inline bool is_unrounded_real(const instruction& one) {
+  return is_among(one.type(), "f32 f64 f16 f16x2 bf16 bf16x2 f32x2") &&
+         !has_any(one, ".rn .rz .rm .rp");
+}
+
+/// An approximate quotient ends in a multiplication too.
+inline bool is_fusable_product(const instruction& one) {
+  const std::string_view base = one.base();
+  const bool ends_in_product =
+      base == "mul" || base == "div" || (base == "rcp" && !one.has(".ftz"));
+  return ends_in_product && is_unrounded_real(one);
+}
+
+inline bool is_fusable_sum(const instruction& one) {
+  return (one.base() == "add" || one.base() == "sub") && is_unrounded_real(one);
+}
+
+/// For a mul, add or sub.
+inline void forbid_fusing(instruction& one) { one.opcode.insert(3, ".rn"); }
+
+/// Finds the products that may be fused in code that ptxas takes for one block. It does not know
+/// the uses after that code, so it may find too many.
+class fused_products {
+ public:
+  /// Positions count the instructions that have been added.
+  struct product {
+    std::size_t position{};
+    std::size_t last_sum{};  ///< 0 if it is not fused.
+    bool has_other_use{};
+  };
+
+  explicit fused_products(const body& code) : held_(code.registers.size(), none) {}
+
+  void clear() {
+    first_ = static_cast<id>(products_.size());
+    position_ = 0;
+  }
+
+  /// Returns the position after the block.
+  /// @param is_apart The block is one that ptxas keeps apart, so none of its sums is fused.
+  std::size_t add(const block& next, bool is_apart = false) {
+    for (const instruction& one : next.code) {
+      add(one, is_apart);
+      ++position_;
+    }
+    return position_;
+  }
+
+  [[nodiscard]] std::vector<product> all() const {
+    std::vector<product> fused;
+    for (std::size_t i = first_; i < products_.size(); ++i) {
+      if (products_[i].last_sum != 0 && !products_[i].has_other_use) fused.push_back(products_[i]);
+    }
+    return fused;
+  }
+
+  /// Whether a product before this position is fused into a sum at or after it.
+  [[nodiscard]] bool is_open_at(std::size_t position) const {
+    bool is_open = false;
+    for (const product& one : all()) {
+      is_open = is_open || (one.position < position && position <= one.last_sum);
+    }
+    return is_open;
+  }
+
+ private:
+  void add(const instruction& one, bool is_apart) {
+    const bool passes_on = (one.base() == "mov" || one.base() == "neg") && one.reg(1) != none;
+    id result = passes_on ? held_[one.reg(1)] : none;
+    regs_.clear();
+    if (!passes_on) add_uses(one, regs_);
+    for (const id reg : regs_) {
+      if (held_[reg] == none || held_[reg] < first_) continue;
+      product& used = products_[held_[reg]];
+      if (is_fusable_sum(one) && !is_apart) {
+        used.last_sum = position_;
+      } else {
+        used.has_other_use = true;
+      }
+    }
+    if (is_fusable_product(one)) {
+      result = static_cast<id>(products_.size());
+      products_.push_back({position_});
+    }
+    regs_.clear();
+    add_results(one, regs_);
+    for (const id reg : regs_) held_[reg] = result;
+  }
+
+  id_list held_;  ///< The product in each register.
+  std::vector<product> products_;
+  id first_{};  ///< Earlier products belong to other code.
+  std::size_t position_{};
+  id_list regs_;
+};
+
+}  // namespace chunked::detail::ptx

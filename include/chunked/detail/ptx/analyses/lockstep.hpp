@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/loop_facts.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace chunked::detail::ptx {
+
+inline bool is_full_mask(const term& mask) {
+  return mask.kind == term_kind::number && static_cast<std::uint32_t>(mask.value) == ~0U;
+}
+
+/// Finds where a kernel may count on the lanes of a warp running together although nothing makes
+/// them, as old code does that sums through volatile memory. No lane may be suspended alone on its
+/// way to such a place.
+class lockstep {
+ public:
+  lockstep(const body& code, const loop_nest& nest, const definitions& written,
+           const std::vector<loop_facts>& facts, bool has_shared_memory)
+      : code_(&code),
+        nest_(&nest),
+        written_(&written),
+        facts_(&facts),
+        has_shared_memory_(has_shared_memory),
+        leads_there_(code.blocks.size(), 0) {
+    survey();
+    id_list work;
+    id_list is_open(code.blocks.size(), 0);
+    for (const id at : nest.graph.order()) {
+      const outcome first = scan(at);
+      if (first == outcome::relies) work.push_back(at);
+      is_open[at] = first == outcome::passes ? 1 : 0;
+    }
+    while (!work.empty()) {
+      const id at = work.back();
+      work.pop_back();
+      leads_there_[at] = 1;
+      for (const id from : nest.graph.predecessors(at)) {
+        if (std::exchange(is_open[from], 0) != 0) work.push_back(from);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_relied_on() const { return is_relied_on_; }
+
+  /// Whether lanes that come to a block must be suspended together or not at all. A guard of part
+  /// of a warp passes one lane's suspension on to others, wherever those are going.
+  [[nodiscard]] bool binds(id block) const {
+    return is_relied_on_ && (has_partial_masks_ || leads_there_[block] != 0);
+  }
+
+ private:
+  enum class outcome : std::uint8_t { passes, relies, synchronises };
+
+  static bool stores(const instruction& one) {
+    return one.base() == "st" && !has_any(one, ".local .param");
+  }
+
+  void survey() {
+    stores_in_.assign(facts_->size(), 0);
+    for (const id at : nest_->graph.order()) {
+      for (const instruction& one : code_->blocks[at].code) {
+        has_volatile_store_ = has_volatile_store_ || (stores(one) && one.has(".volatile"));
+        has_partial_masks_ =
+            has_partial_masks_ || (one.does == effect::warp_operation && !joins_warp(one));
+        if (!stores(one)) continue;
+        for (id in = nest_->loop_of(at); in != none; in = nest_->all[in].parent) stores_in_[in] = 1;
+      }
+    }
+  }
+
+  [[nodiscard]] bool joins_warp(const instruction& one) const {
+    return one.does == effect::barrier ||
+           (one.does == effect::warp_operation && is_full_mask(written_->folded(mask_of(one))));
+  }
+
+  /// A volatile read that serves a wait does not count on when the other lanes write.
+  [[nodiscard]] bool relies(const instruction& one, id at) const {
+    if (one.base() == "activemask") return true;
+    if (one.base() != "ld" || !one.has(".volatile") || one.has(".local")) return false;
+    const id in = nest_->loop_of(at);
+    const bool may_wait = in != none && (*facts_)[in].waits_for != awaited::nobody;
+    if (has_shared_memory_ && !one.has(".global")) return !may_wait || stores_in_[in] != 0;
+    return !may_wait && has_volatile_store_;
+  }
+
+  outcome scan(id at) {
+    outcome first = outcome::passes;
+    for (const instruction& one : code_->blocks[at].code) {
+      outcome own = one.guard == none && joins_warp(one) ? outcome::synchronises : outcome::passes;
+      if (relies(one, at)) {
+        own = outcome::relies;
+        is_relied_on_ = true;
+      }
+      if (first == outcome::passes) first = own;
+    }
+    return first;
+  }
+
+  const body* code_;
+  const loop_nest* nest_;
+  const definitions* written_;
+  const std::vector<loop_facts>* facts_;
+  bool has_shared_memory_;
+  bool has_volatile_store_{};
+  bool has_partial_masks_{};
+  bool is_relied_on_{};
+  id_list stores_in_;    ///< For each loop.
+  id_list leads_there_;  ///< For each block: with no barrier or full warp operation between.
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/call_graph.hpp>
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/loop_facts.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/analyses/waits.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+#include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/program.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace chunked::detail::ptx {
+
+/// Looks through a kernel whose callees have been inlined for all that limits its slicing.
+class obstacle_finder {
+ public:
+  /// Throws for what allows no slicing at all.
+  obstacle_finder(const program& whole, id kernel) : program_(&whole) {
+    const call_graph calls(whole, kernel);
+    for (const id one : calls.order()) {
+      const function& own = whole.functions[one];
+      if (calls.is_recursive(one) && recursion_.empty()) recursion_ = "recursion";
+      for (const block& part : own.code.blocks) {
+        for (const instruction& step : part.code) {
+          examine(step);
+          if (one != kernel) examine_in_callee(step);
+        }
+        if (one != kernel && part.end == ending::exit) note_in_callee("an exit");
+      }
+    }
+  }
+
+  /// The first construct that keeps all threads from being suspended, or an empty text.
+  [[nodiscard]] const std::string& against_suspending() const { return against_suspending_; }
+  /// One that keeps them from it only for as long as they are inside it.
+  [[nodiscard]] const std::string& recursion() const { return recursion_; }
+
+ private:
+  void note(const std::string& construct) {
+    if (against_suspending_.empty()) against_suspending_ = construct;
+  }
+
+  static std::string in_callee(std::string_view what) {
+    return joined({what, " in or under a function that is recursive or uses alloca"});
+  }
+
+  void note_in_callee(std::string_view what) { note(in_callee(what)); }
+
+  void examine(const instruction& one) {
+    if (one.does == effect::unknown) {
+      note(joined({"the unknown instruction ", one.opcode}));
+    } else if (one.does == effect::unsuspendable) {
+      const bool is_named = is_among(one.base(), "bar barrier") && !one.has(".cluster");
+      note(is_named ? "a named barrier for part of the block"
+                    : joined({"the instruction ", one.opcode}));
+    } else if (one.base() == "cvta" && one.has(".param")) {
+      note("a pointer to a __grid_constant__ parameter");
+    }
+    // Only an original's constant can be pointed to from outside, and the new module has copies.
+    if (one.has(".const") && (one.has(".to") || one.base() == "isspacep")) {
+      allow_only(slicing::not_at_all, joined({"the instruction ", one.opcode}));
+    }
+    if (is_among(one.base(), "setmaxnreg clusterlaunchcontrol")) {
+      allow_only(slicing::not_at_all, joined({"the instruction ", one.opcode}));
+    }
+    if (const std::string_view name = find_special(one, special_kind::unknown); !name.empty()) {
+      allow_only(slicing::not_at_all, joined({"the unknown special register ", name}));
+    }
+    if (const std::string_view name = find_special(one, special_kind::of_position); !name.empty()) {
+      note(joined({"a use of ", name, ", which a resume would change"}));
+    }
+    for (const operand& terms : one.operands) examine(terms);
+  }
+
+  void examine(const operand& terms) const {
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      if (terms[i].kind != term_kind::variable) continue;
+      const variable& named = program_->variables[terms[i].index];
+      if (i + 1 < terms.size() && terms[i + 1].text == "[") {
+        allow_only(slicing::not_at_all, joined({"an index on the name ", named.name}));
+      }
+      const bool is_dynamic_shared = named.space == state_space::shared && named.bytes == 0;
+      if (named.is_extern && named.space != state_space::global && !is_dynamic_shared) {
+        allow_only(slicing::not_at_all,
+                   joined({"the variable ", named.name, " of a file with no PTX"}));
+      }
+    }
+  }
+
+  /// Such a function is not inlined, so no pass can change what it does.
+  void examine_in_callee(const instruction& one) {
+    if (const std::string_view name = find_special(one, special_kind::of_launch); !name.empty()) {
+      allow_only(slicing::not_at_all, in_callee(name));
+    }
+    if (awaited_by(one) == awaited::any_block) {
+      allow_only(slicing::not_at_all, in_callee(joined({"a possible wait, ", one.opcode, ","})));
+    }
+    if (awaited_by(one) != awaited::nobody || one.does == effect::barrier ||
+        one.does == effect::warp_operation || is_among(one.base(), "activemask cp")) {
+      note_in_callee(one.opcode);
+    }
+  }
+
+  const program* program_;
+  std::string against_suspending_;
+  std::string recursion_;
+};
+
+/// Whether a block may wait for another, which could then never start if the first is not
+/// suspended.
+inline bool may_wait_for_other_blocks(const body& code) {
+  const loop_nest nest(code);
+  const definitions written(code, nest.graph);
+  bool may_wait =
+      !nest.irreducible.empty() && awaited_in(code, nest.graph.order()) == awaited::any_block;
+  for (const loop_facts& one : loop_survey(code, nest, written).run()) {
+    may_wait = may_wait || one.waits_for == awaited::any_block;
+  }
+  return may_wait;
+}
+
+}  // namespace chunked::detail::ptx

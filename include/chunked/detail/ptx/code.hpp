@@ -1,0 +1,276 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// The typed form of a function's body. Its string_views point into the PTX text or to literals.
+namespace chunked::detail::ptx {
+
+/// A place in the vector that holds the registers, blocks, variables, functions or loops.
+using id = std::uint32_t;
+using id_list = std::vector<id>;
+inline constexpr id none = ~id{0};
+
+enum class term_kind : std::uint8_t {
+  text,      ///< Punctuation, or a literal that is no plain integer.
+  number,    ///< `value`.
+  reg,       ///< `index`.
+  special,   ///< A special register, named by `text`.
+  variable,  ///< The address of variable `index`, plus `value`.
+  function,  ///< `index`.
+};
+
+struct term {
+  term_kind kind{};
+  id index{};
+  std::int64_t value{};
+  std::string_view text{};
+};
+
+inline term text_term(std::string_view text) { return {term_kind::text, 0, 0, text}; }
+inline term number_term(std::int64_t value) { return {term_kind::number, 0, value}; }
+inline term reg_term(id reg) { return {term_kind::reg, reg}; }
+inline term variable_term(id variable) { return {term_kind::variable, variable}; }
+
+/// Most operands are one term. An address, a vector or a pair also has its punctuation.
+using operand = std::vector<term>;
+
+inline operand address(const term& base, std::int64_t offset) {
+  return {text_term("["), base, text_term("+"), number_term(offset), text_term("]")};
+}
+
+/// What the passes need to know of an instruction.
+enum class effect : std::uint8_t {
+  compute,         ///< It touches only registers.
+  constant_read,   ///< It reads what does not change while a block lives.
+  read,            ///< Of memory, in a way that need not see other threads' writes.
+  strong_read,     ///< A volatile, ordered or uncached load, or an atomic operation.
+  write,           ///< Also a hint. It has no result.
+  fence,           ///< Also a sleep. It makes plain reads see other threads' writes.
+  barrier,         ///< For all threads of the block.
+  warp_operation,  ///< It waits for the lanes of a mask.
+  call,            ///< Its operands are the results, the callee, and the arguments.
+  unsuspendable,   ///< It leaves state outside registers and memory.
+  unknown,
+  verbatim,  ///< Finished text, in place of the opcode.
+};
+
+struct instruction {
+  std::string opcode;  ///< With all of its qualifiers.
+  std::vector<operand> operands{};
+  effect does{};
+  bool has_result{};  ///< In its first operand.
+  bool guard_is_negated{};
+  id guard = none;
+  std::uint32_t cost = 1;  ///< About how long it takes, in simple instructions.
+
+  /// The opcode without its qualifiers.
+  [[nodiscard]] std::string_view base() const {
+    return std::string_view(opcode).substr(0, opcode.find('.'));
+  }
+
+  /// The last qualifier, without its dot.
+  [[nodiscard]] std::string_view type() const {
+    return std::string_view(opcode).substr(opcode.rfind('.') + 1);
+  }
+
+  /// `qualifier` begins with its dot. ".shared" also matches ".shared::cta".
+  [[nodiscard]] bool has(std::string_view qualifier) const {
+    for (std::size_t at = opcode.find(qualifier); at != std::string::npos;
+         at = opcode.find(qualifier, at + 1)) {
+      const std::size_t end = at + qualifier.size();
+      if (end == opcode.size() || opcode[end] == '.' || opcode[end] == ':') return true;
+    }
+    return false;
+  }
+
+  /// An operand that is one term, or else an empty text.
+  [[nodiscard]] term single(std::size_t place) const {
+    return place < operands.size() && operands[place].size() == 1 ? operands[place][0] : term{};
+  }
+
+  /// The register that an operand is, or `none`.
+  [[nodiscard]] id reg(std::size_t place) const {
+    const term only = single(place);
+    return only.kind == term_kind::reg ? only.index : none;
+  }
+};
+
+/// An instruction whose first term is its result.
+inline instruction computation(std::string opcode, std::initializer_list<term> terms) {
+  instruction made{std::move(opcode), {}, effect::compute, true};
+  for (const term& one : terms) made.operands.push_back({one});
+  return made;
+}
+
+inline instruction verbatim(std::string text) { return {std::move(text), {}, effect::verbatim}; }
+
+inline constexpr const char* no_unrolling = ".pragma \"nounroll\";";
+
+enum class ending : std::uint8_t {
+  jump,    ///< To next[0].
+  branch,  ///< To next[0] if the condition holds, and else to next[1].
+  table,   ///< To next[condition].
+  ret,
+  exit,
+};
+
+/// Why a thread may be suspended at the start of a block.
+enum class point_kind : std::uint8_t {
+  no_point,
+  poll,           ///< The launch's time is up. The thread resumes at the block's successor.
+  warp_poll,      ///< The same, but only if all lanes of its warp are there.
+  barrier_guard,  ///< A thread that a barrier would wait for is suspended.
+  warp_guard,     ///< A lane that a warp operation would wait for is.
+};
+
+struct suspension_point {
+  point_kind kind{};
+  term mask{};  ///< Of a warp guard.
+  /// For a warp poll in a loop that may wait: the register with the clock at the loop's start.
+  /// Lanes that have waited for long may be suspended without the others.
+  id waiting_since = none;
+  bool is_aligned{};  ///< Whether all lanes of a warp come to the same barrier guard.
+
+  [[nodiscard]] bool exists() const { return kind != point_kind::no_point; }
+  [[nodiscard]] bool is_poll() const {
+    return kind == point_kind::poll || kind == point_kind::warp_poll;
+  }
+};
+
+struct block {
+  std::vector<instruction> code{};
+  ending end = ending::ret;
+  id condition = none;
+  bool is_negated{};
+  id_list next{};
+  suspension_point point{};
+  /// ptxas may join it to a neighbour, and fuse a product in one with a sum in the other.
+  bool must_stay_whole{};
+
+  void jump_to(id target) {
+    end = ending::jump;
+    condition = none;
+    next = {target};
+  }
+
+  void branch_on(id predicate, bool negated, id taken, id otherwise) {
+    end = ending::branch;
+    condition = predicate;
+    is_negated = negated;
+    next = {taken, otherwise};
+  }
+
+  void redirect(id from, id to) {
+    for (id& target : next) target = target == from ? to : target;
+  }
+};
+
+/// The flag that add.cc sets and addc reads is this register of every body.
+inline constexpr id carry_flag = 0;
+
+struct body {
+  /// Each register's type, as declared: ".b32", or ".v2 .f32".
+  std::vector<std::string_view> registers{std::string_view()};
+  /// The first is the entry, which no edge leads to. Some may be unreachable.
+  std::vector<block> blocks{};
+
+  id add_register(std::string_view type) {
+    registers.push_back(type);
+    return static_cast<id>(registers.size() - 1);
+  }
+
+  id add_block() {
+    blocks.emplace_back();
+    return static_cast<id>(blocks.size() - 1);
+  }
+
+  /// Moves a block's code from `index` on, and its ending, to a new block that it then jumps to.
+  id split(id head, std::size_t index) {
+    const id tail = add_block();
+    block& first = blocks[head];
+    block& second = blocks[tail];
+    for (std::size_t i = index; i < first.code.size(); ++i) {
+      second.code.push_back(std::move(first.code[i]));
+    }
+    while (first.code.size() > index) first.code.pop_back();
+    second.end = first.end;
+    second.condition = first.condition;
+    second.is_negated = first.is_negated;
+    second.next = first.next;
+    second.must_stay_whole = first.must_stay_whole;
+    first.jump_to(tail);
+    return tail;
+  }
+
+  /// Gives a predicated instruction a block of its own, which a branch skips. Returns that block.
+  id isolate_predicated(id head, std::size_t index) {
+    const id own = split(head, index);
+    const id rest = split(own, 1);
+    instruction& moved = blocks[own].code[0];
+    blocks[head].branch_on(std::exchange(moved.guard, none), moved.guard_is_negated, own, rest);
+    return own;
+  }
+};
+
+/// An instruction that reads from an address what does not change while the block lives.
+inline instruction constant_load(std::string opcode, id result, const term& base,
+                                 std::size_t offset) {
+  return {std::move(opcode),
+          {{reg_term(result)}, address(base, static_cast<std::int64_t>(offset))},
+          effect::constant_read,
+          true};
+}
+
+/// Appends the registers that an instruction reads.
+inline void add_uses(const instruction& one, id_list& uses) {
+  if (one.guard != none) uses.push_back(one.guard);
+  for (std::size_t i = one.has_result ? 1 : 0; i < one.operands.size(); ++i) {
+    for (const term& part : one.operands[i]) {
+      if (part.kind == term_kind::reg) uses.push_back(part.index);
+    }
+  }
+  const std::string_view base = one.base();
+  if (base == "addc" || base == "subc" || base == "madc") uses.push_back(carry_flag);
+}
+
+/// Appends the registers that it writes.
+inline void add_results(const instruction& one, id_list& results) {
+  if (!one.has_result) return;
+  for (const term& part : one.operands[0]) {
+    if (part.kind == term_kind::reg) results.push_back(part.index);
+  }
+  if (one.has(".cc")) results.push_back(carry_flag);
+}
+
+/// Whether `word` is one of the words of `list`, which stand between spaces.
+inline bool is_among(std::string_view word, std::string_view list) {
+  for (std::size_t at = list.find(word); !word.empty() && at != std::string_view::npos;
+       at = list.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+inline bool begins_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+/// For messages and names. It compiles to far less than a chain of operator+.
+inline std::string joined(std::initializer_list<std::string_view> parts) {
+  std::string text;
+  for (const std::string_view part : parts) text += part;
+  return text;
+}
+
+inline std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+}  // namespace chunked::detail::ptx

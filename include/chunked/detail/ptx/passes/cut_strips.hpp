@@ -1,0 +1,126 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/loop_facts.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/passes/keep_rounding.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
+
+// Cuts a loop into strips, so that it polls between them and not in every iteration. A counted loop
+// only gets a nearer bound, so that ptxas still unrolls it. Any other gets a counter.
+//
+//   before:  do body; while (++i < n);
+//   after:   do { limit = min(n, i + length); do body; while (++i < limit); } while (i < n &&
+//   poll);
+namespace chunked::detail::ptx {
+
+class strip_cutter {
+ public:
+  /// In iterations, and a power of two. 1 if the loop needs no strips.
+  static std::uint64_t length_for(const loop_facts& facts) {
+    if (facts.holds_long_loop) return 1;
+    // ptxas unrolls from the first iteration on, by a smaller power of two. So it then fuses the
+    // same products as in one long loop.
+    std::uint64_t length = facts.fuses_when_unrolled ? 16 : 1;
+    while (2 * length * facts.iteration_cost <= strip_cost) length *= 2;
+    return length;
+  }
+
+  strip_cutter(body& code, const loop& cut, const loop_facts& facts)
+      : code_(&code), facts_(&facts), strip_(cut.header), latches_(cut.latches) {}
+
+  void run(const suspension_point& poll) {
+    header_ = code_->split(strip_, 0);
+    for (id& latch : latches_) latch = latch == strip_ ? header_ : latch;
+    poll_ = code_->add_block();
+    code_->blocks[poll_].point = poll;
+    code_->blocks[poll_].jump_to(strip_);
+    facts_->counted.exists() ? move_bound(facts_->counted) : add_counter();
+  }
+
+ private:
+  /// Appends an instruction to a block, and returns the new register that holds its result.
+  term add(id at, std::string_view type, std::string opcode, std::initializer_list<term> sources) {
+    const term result = reg_term(code_->add_register(type));
+    instruction made = computation(std::move(opcode), {result});
+    for (const term& source : sources) made.operands.push_back({source});
+    code_->blocks[at].code.push_back(std::move(made));
+    return result;
+  }
+
+  /// Stress shortens strips, but not where their length could show in the result.
+  term length() {
+    const term longest = number_term(static_cast<std::int64_t>(length_for(*facts_)));
+    if (facts_->fuses_when_unrolled) return add(strip_, ".b32", "mov.u32", {longest});
+    const id allowed = code_->add_register(".b32");
+    code_->blocks[strip_].code.push_back(constant_load("ld.param.u32", allowed,
+                                                       text_term(slice_parameter_name),
+                                                       offsetof(slice_parameters, longest_strip)));
+    return add(strip_, ".b32", "min.u32", {reg_term(allowed), longest});
+  }
+
+  void move_bound(const counted_loop& counted) {
+    const std::string_view bits = counted.is_wide ? "64" : "32";
+    const std::string_view type = counted.is_wide ? ".b64" : ".b32";
+    const std::string compare =
+        joined({"setp.", counted.relation, counted.is_signed ? ".s" : ".u", bits});
+    const std::string subtract = joined({"sub.s", bits});
+    const term index = reg_term(counted.index);
+    const bool rises = counted.step > 0;
+
+    term reach = add(strip_, type, counted.is_wide ? "mul.wide.u32" : "mul.lo.u32",
+                     {length(), number_term(std::abs(counted.step))});
+    const term distance =
+        add(strip_, type, subtract, {rises ? counted.bound : index, rises ? index : counted.bound});
+    term is_far = add(strip_, ".pred", joined({"setp.gt.u", bits}), {distance, reach});
+    if (counted.relation != "ne") {
+      const term is_before = add(strip_, ".pred", compare, {index, counted.bound});
+      is_far = add(strip_, ".pred", "and.pred", {is_far, is_before});
+    }
+    if (is_among(counted.relation, "le ge"))
+      reach = add(strip_, type, subtract, {reach, number_term(1)});
+    const term near = add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
+    const term limit = add(strip_, type, joined({"selp", type}), {near, counted.bound, is_far});
+
+    const id latch = latches_[0];
+    const id check = code_->add_block();
+    const term tested = reg_term(counted.tested);
+    const term goes_on = add(check, ".pred", compare, {tested, counted.bound});
+    code_->blocks[check].branch_on(goes_on.index, false, poll_, other_target(latch));
+    const term repeats = add(latch, ".pred", compare, {tested, limit});
+    code_->blocks[latch].branch_on(repeats.index, false, header_, check);
+  }
+
+  [[nodiscard]] id other_target(id latch) const {
+    const id_list& next = code_->blocks[latch].next;
+    return next[next[0] == strip_ ? 1 : 0];
+  }
+
+  void add_counter() {
+    if (facts_->carries_product) forbid_unrolling(code_->blocks[header_]);
+    const term left = add(strip_, ".b32", "mov.u32", {length()});
+    const instruction count = computation("add.s32", {left, left, number_term(-1)});
+    const id counter = code_->add_block();
+    code_->blocks[counter].code.push_back(count);
+    const term has_more = add(counter, ".pred", "setp.ne.s32", {left, number_term(0)});
+    code_->blocks[counter].branch_on(has_more.index, false, header_, poll_);
+    for (const id latch : latches_) code_->blocks[latch].redirect(strip_, counter);
+  }
+
+  body* code_;
+  const loop_facts* facts_;
+  id strip_;  ///< The old header, which now starts a strip.
+  id_list latches_;
+  id header_{};
+  id poll_{};
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/flow_graph.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/passes/route_resumes.hpp>
+#include <chunked/detail/ptx/printer.hpp>
+#include <chunked/detail/ptx/runtime/points.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/ptx/runtime/records.hpp>
+#include <chunked/detail/ptx/runtime/templates.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Writes out the points and the stations, and what a thread does before it exits. It is the last
+// pass: what it adds is text, which no analysis can read.
+//
+//   before:  point;      after:  if (due) goto slow; passed: ...
+//                                slow: if (!late) goto passed; save registers; goto suspend;
+namespace chunked::detail::ptx {
+
+inline constexpr const char* staging_array_name = "chunked_staging";
+
+class suspension_inserter {
+ public:
+  suspension_inserter(body& code, const resume_routes& routes, templates& text)
+      : code_(&code), routes_(&routes), text_(&text) {}
+
+  /// Returns the code that lies out of line.
+  /// @param leave What a thread that ends has to do, if anything.
+  std::string run(const std::string& leave) {
+    text_->define("staging", staging_array_name);
+    const flow_graph graph(*code_);
+    for (const id at : graph.order()) {
+      marks_lanes_ = marks_lanes_ || code_->blocks[at].point.kind == point_kind::warp_poll;
+      if (code_->blocks[at].point.exists()) insert_point(at);
+      if (routes_->station_at[at] != none) insert_station(at);
+    }
+    for (id step = 0; step < routes_->steps.size(); ++step) add_step(step);
+    if (!leave.empty()) insert_leave(leave);
+    return cold_;
+  }
+
+ private:
+  /// ptxas looks for a pragma at the very start of a loop.
+  void prepend(id at, const std::string& lines) {
+    std::vector<instruction>& list = code_->blocks[at].code;
+    const bool has_pragma = !list.empty() && list[0].opcode == no_unrolling;
+    list.insert(list.begin() + (has_pragma ? 1 : 0), verbatim(lines));
+  }
+
+  void insert_point(id at) {
+    const suspension_point& point = code_->blocks[at].point;
+    text_->define("n", at);
+    if (point.is_poll()) {
+      text_->define("reg", register_name(point.waiting_since));
+      text_->define("or_has_waited", point.waiting_since != none ? text_->fill(or_has_waited) : "");
+      text_->define("agree_in_warp",
+                    point.kind == point_kind::warp_poll ? text_->fill(agree_in_warp) : "");
+      insert_check(at, "poll", poll_quick, poll_slow);
+    } else if (point.kind == point_kind::barrier_guard) {
+      text_->define("barrier", point.is_aligned ? "bar.sync" : "barrier.sync");
+      prepend(at, text_->fill(barrier_guard));
+      cold_ += text_->fill("$barrier_guard#n:\n");
+    } else {
+      text_->define("mask", point.mask.kind == term_kind::reg ? register_name(point.mask.index)
+                                                              : std::to_string(point.mask.value));
+      insert_check(at, "warp_guard", warp_guard_quick, warp_guard_slow);
+    }
+    const route_step& last = routes_->steps[routes_->last_step_at[resume_block(*code_, at)]];
+    for (const saved_register& one : last.saved) {
+      add_move(one, "  selp.b32 %c_a, 1, 0, #reg;\n  st.local.b32 [#staging+#offset], %c_a;\n",
+               "  st.local.#type [#staging+#offset], #reg;\n");
+    }
+    text_->define("n", last.first_number);
+    cold_ += text_->fill("  st.local.b32 [#staging], #n;\n  bra $suspend;\n");
+  }
+
+  /// The slow part lies out of line, unless lanes count on running in step. Then it is a plain
+  /// `if`, after which they come together again.
+  void insert_check(id at, const char* name, const char* quick, const char* slow) {
+    text_->define("name", name);
+    text_->define("quick", text_->fill(quick));
+    text_->define("slow", text_->fill(slow));
+    if (routes_->keeps_branches) {
+      prepend(at,
+              text_->fill("#quick  @!%c_p bra $passed#n;\n#slow  @%c_q bra $#name#n;\n$passed#n:"));
+      cold_ += text_->fill("$#name#n:\n");
+    } else {
+      prepend(at, text_->fill("#quick  @%c_p bra $#name#n;\n$passed#n:"));
+      cold_ += text_->fill("$#name#n:\n#slow  @!%c_q bra $passed#n;\n");
+    }
+  }
+
+  void insert_station(id at) {
+    text_->define("n", routes_->station_at[at]);
+    prepend(at, text_->fill("@%c_resuming bra $dispatch#n;"));
+  }
+
+  void add_move(const saved_register& one, const char* for_predicate, const char* for_others) {
+    const std::string_view type = code_->registers[one.reg];
+    text_->define("reg", register_name(one.reg));
+    text_->define("offset", one.offset);
+    text_->define("type", joined({"b", std::to_string(8 * type_bytes(type))}));
+    cold_ += text_->fill(type == ".pred" ? for_predicate : for_others);
+  }
+
+  /// The way to a step, and for a station the choice of the next.
+  void add_step(id index) {
+    const route_step& step = routes_->steps[index];
+    text_->define("n", index);
+    if (index != 0) {
+      cold_ += text_->fill("$step#n:\n");
+      for (const saved_register& one : step.loaded) {
+        add_move(one, "  ld.local.b32 %c_a, [#staging+#offset];\n  setp.ne.u32 #reg, %c_a, 0;\n",
+                 "  ld.local.#type #reg, [#staging+#offset];\n");
+      }
+      // Left undefined, these would be live from the kernel's start.
+      for (const id reg : step.unset)
+        add_move({reg, 0}, "  mov.pred #reg, 0;\n", "  mov.#type #reg, 0;\n");
+      if (step.is_last) cold_ += "  mov.pred %c_resuming, 0;\n";
+      cold_ += joined({"  bra ", block_label(step.block), ";\n"});
+    }
+    if (step.is_last) return;
+    cold_ += text_->fill("$dispatch#n:\n  ld.local.b32 %c_n, [#staging];\n");
+    for (const id child : step.children) {
+      text_->define("n", child);
+      text_->define("end", routes_->steps[child].first_number + routes_->steps[child].numbers);
+      cold_ += text_->fill(child == step.children.back()
+                               ? "  bra $step#n;\n"
+                               : "  setp.lt.u32 %c_p, %c_n, #end;\n  @%c_p bra $step#n;\n");
+    }
+  }
+
+  /// The rest of the warp may run on for long before the lanes that take a branch get their turn.
+  void mark_as_gone(id at, bool if_taken) {
+    block& own = code_->blocks[at];
+    text_->define("condition",
+                  joined({own.is_negated == if_taken ? "@!" : "@", register_name(own.condition)}));
+    text_->define("lanes", offsetof(block_control, gone_lanes));
+    own.code.push_back(verbatim(text_->fill(mark_lane)));
+  }
+
+  /// Each early return gets a copy. At a common one, lanes would wait for the rest of their warp
+  /// before they count as gone.
+  void insert_leave(const std::string& leave) {
+    const std::size_t count = code_->blocks.size();
+    for (id at = 0; at < count; ++at) {
+      for (std::size_t i = 0; i < code_->blocks[at].next.size(); ++i) {
+        const block& target = code_->blocks[code_->blocks[at].next[i]];
+        if (target.end != ending::exit || !target.code.empty()) continue;
+        if (marks_lanes_ && code_->blocks[at].end == ending::branch) mark_as_gone(at, i == 0);
+        const id copy = code_->add_block();
+        code_->blocks[copy].end = ending::exit;
+        code_->blocks[at].next[i] = copy;
+      }
+    }
+    for (block& own : code_->blocks) {
+      if (own.end == ending::exit) own.code.push_back(verbatim(leave));
+    }
+  }
+
+  body* code_;
+  const resume_routes* routes_;
+  templates* text_;
+  std::string cold_;
+  bool marks_lanes_{};  ///< Those that have left, for warp polls.
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+
+#include <cstddef>
+#include <vector>
+
+// Writes into the code what kept ptxas from fusing products in the original, where that cause will
+// be gone.
+//
+//   before:  mul.f32 t, a, b; call f; add.f32 x, t, c;
+//   after:   mul.rn.f32 t, a, b; call f; add.f32 x, t, c;
+namespace chunked::detail::ptx {
+
+/// For a function that was built with -G or --fmad=false.
+inline void forbid_all_fusing(body& code) {
+  for (block& own : code.blocks) {
+    for (instruction& one : own.code) {
+      if (is_fusable_sum(one)) forbid_fusing(one);
+    }
+  }
+}
+
+inline void forbid_unrolling(block& header) {
+  if (!header.code.empty() && header.code[0].opcode == no_unrolling) return;
+  header.code.insert(header.code.begin(), verbatim(no_unrolling));
+}
+
+/// A quotient cannot name a rounding mode, so its bits are passed through an operation that ptxas
+/// cannot see through.
+inline void round_product(body& code, block& own, std::size_t position) {
+  instruction& product = own.code[position];
+  if (product.base() == "mul") return forbid_fusing(product);
+  const term result = product.single(0);
+  const id zero = code.add_register(".b32");
+  const auto after = own.code.begin() + static_cast<std::ptrdiff_t>(position + 1);
+  own.code.insert(own.code.insert(after, computation("xor.b32", {result, result, reg_term(zero)})),
+                  constant_load("ld.param.u32", zero, text_term(slice_parameter_name),
+                                offsetof(slice_parameters, zero)));
+}
+
+/// ptxas neither fuses across a call nor unrolls a loop that has one. This is for code that will be
+/// part of the kernel, and whose calls may be inlined.
+inline void keep_rounding_at_calls(body& code) {
+  const loop_nest nest(code);
+  fused_products products(code);
+  id_list headers;
+  for (const id at : nest.graph.order()) {
+    block& own = code.blocks[at];
+    id_list calls_before{0};
+    for (const instruction& one : own.code) {
+      calls_before.push_back(calls_before.back() + (one.does == effect::call ? 1 : 0));
+    }
+    if (calls_before.back() == 0) continue;
+    if (nest.loop_of(at) != none) headers.push_back(nest.all[nest.loop_of(at)].header);
+    products.clear();
+    products.add(own);
+    const std::vector<fused_products::product> fused = products.all();
+    for (std::size_t i = fused.size(); i-- > 0;) {
+      if (calls_before[fused[i].position] != calls_before[fused[i].last_sum]) {
+        round_product(code, own, fused[i].position);
+      }
+    }
+  }
+  for (const id header : headers) forbid_unrolling(code.blocks[header]);
+}
+
+}  // namespace chunked::detail::ptx

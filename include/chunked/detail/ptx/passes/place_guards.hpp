@@ -1,0 +1,224 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/flow_graph.hpp>
+#include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/lockstep.hpp>
+#include <chunked/detail/ptx/analyses/meetings.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+#include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/program.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// A suspended thread has exited, and so counts as having arrived at a barrier or a warp operation.
+// This puts a guard before each one that could miss a thread. The threads that come there meet, and
+// if one is missing because it is suspended, they are suspended too.
+//
+//   before:  poll; ... shfl.sync x, y, 1, 31, m;      after:  poll; ... guard m; shfl.sync ...
+//   before:  poll; ... bar.sync 0;                    after:  poll; ... guard;
+namespace chunked::detail::ptx {
+
+class guard_placer {
+ public:
+  explicit guard_placer(body& code)
+      : code_(&isolate_predicated(code)),
+        graph_(code),
+        written_(code, graph_),
+        products_(code),
+        guards_(code.blocks.size()) {}
+
+  guard_placer(const guard_placer&) = delete;
+  guard_placer& operator=(const guard_placer&) = delete;
+  ~guard_placer() = default;
+
+  void run() {
+    guard_warp_operations();
+    guard_barriers();
+    for (const id at : graph_.order()) {
+      for (std::size_t index = guards_[at].size(); index-- > 0;) {
+        if (guards_[at][index].point.exists()) insert(at, index, guards_[at][index]);
+      }
+    }
+  }
+
+ private:
+  struct guard {
+    suspension_point point;
+    bool replaces_barrier{};
+  };
+
+  static bool is_meeting(const instruction& one) {
+    return one.does == effect::barrier || one.does == effect::warp_operation;
+  }
+
+  /// ptxas too ends its block at such an instruction.
+  static body& isolate_predicated(body& code) {
+    for (id at = 0; at < code.blocks.size(); ++at) {
+      for (std::size_t index = code.blocks[at].code.size(); index-- > 0;) {
+        const instruction& one = code.blocks[at].code[index];
+        if (is_meeting(one) && one.guard != none) code.isolate_predicated(at, index);
+      }
+    }
+    return code;
+  }
+
+  [[nodiscard]] term mask_at(location place) const {
+    const term mask = written_.folded(mask_of(written_.at(place)));
+    if (mask.kind != term_kind::number && mask.kind != term_kind::reg) {
+      allow_only(slicing::between_blocks, "a warp operation whose mask is an expression");
+    }
+    return mask;
+  }
+
+  /// The polls and all meetings, in the graph's order. A poll is a place in an empty block.
+  [[nodiscard]] std::vector<location> places_of_interest() const {
+    std::vector<location> places;
+    for (const id at : graph_.order()) {
+      const block& own = code_->blocks[at];
+      if (own.point.exists()) places.push_back({at, 0});
+      for (id index = 0; index < own.code.size(); ++index) {
+        if (is_meeting(own.code[index])) places.push_back({at, index});
+      }
+    }
+    return places;
+  }
+
+  [[nodiscard]] bool is_poll(location place) const {
+    return code_->blocks[place.block].point.exists();
+  }
+
+  /// An operation for part of a warp is always guarded. So are all of an opcode that some place
+  /// uses with a computed mask, since that one may pair up with any of them.
+  void guard_warp_operations() {
+    const std::vector<location> places = places_of_interest();
+    name_table has_computed_mask;
+    for (const location place : places) {
+      if (is_poll(place) || written_.at(place).does != effect::warp_operation) continue;
+      if (mask_at(place).kind == term_kind::reg) has_computed_mask[written_.at(place).base()] = 1;
+    }
+    std::vector<meetings::site> sites;
+    std::vector<location> suspensions;
+    for (const location place : places) {
+      if (is_poll(place)) {
+        suspensions.push_back(place);
+      } else if (const instruction& one = written_.at(place); one.does == effect::barrier) {
+        sites.push_back({place, {}});
+      } else if (is_full_mask(mask_at(place)) && look_up(has_computed_mask, one.base()) == none) {
+        sites.push_back({place, one.base()});
+      } else {
+        suspensions.push_back(place);
+        guard_warp_operation(place);
+      }
+    }
+    const meetings found(*code_, graph_, sites, suspensions);
+    for (const meetings::site& one : found.sites()) {
+      if (!one.kind.empty() && found.needs_guard(one)) guard_warp_operation(one.place);
+    }
+  }
+
+  void guard_warp_operation(location place) {
+    const term mask = mask_at(place);
+    guard_at(place.block, last_safe_index(place, mask)) = {{point_kind::warp_guard, mask}};
+    guarded_operations_.push_back(place);
+  }
+
+  /// A barrier becomes its own guard. If any of those that may pair up cannot, because it has a
+  /// result or a product is fused across it, each of them gets another barrier before it.
+  void guard_barriers() {
+    std::vector<meetings::site> sites;
+    std::vector<location> suspensions;
+    std::vector<id_list> is_guarded(code_->blocks.size());
+    for (const location place : guarded_operations_) is_guarded[place.block].push_back(place.index);
+    for (const location place : places_of_interest()) {
+      const id_list& guarded = is_guarded[place.block];
+      if (is_poll(place) ||
+          std::find(guarded.begin(), guarded.end(), place.index) != guarded.end()) {
+        suspensions.push_back(place);
+      } else if (written_.at(place).does == effect::barrier) {
+        sites.push_back({place, {}});
+      }
+    }
+    const meetings found(*code_, graph_, sites, suspensions);
+    id_list needs_another(found.region_limit(), 0);
+    for (const meetings::site& one : found.sites()) {
+      if (!found.needs_guard(one)) continue;
+      if (written_.at(one.place).has_result || last_safe_index(one.place, {}) != one.place.index) {
+        needs_another[one.before] = 1;
+      }
+    }
+    for (const meetings::site& one : found.sites()) {
+      if (!found.needs_guard(one)) continue;
+      const instruction& barrier = written_.at(one.place);
+      const bool is_aligned = barrier.base() == "bar" || barrier.has(".aligned");
+      guard_at(one.place.block, last_safe_index(one.place, {})) = {
+          {point_kind::barrier_guard, {}, none, is_aligned}, needs_another[one.before] == 0};
+    }
+  }
+
+  guard& guard_at(id at, std::size_t index) {
+    guards_[at].resize(code_->blocks[at].code.size());
+    return guards_[at][index];
+  }
+
+  /// A guard ends a block, so it moves up until no product is fused across it.
+  std::size_t last_safe_index(location place, const term& mask) {
+    const block& own = code_->blocks[place.block];
+    if (std::exchange(scanned_, place.block) != place.block) {
+      products_.clear();
+      products_.add(own);
+      open_until_.assign(own.code.size() + 1, 0);
+      for (const fused_products::product& one : products_.all()) {
+        open_until_[one.position + 1] = static_cast<id>(one.last_sum);
+      }
+      for (std::size_t i = 1; i < open_until_.size(); ++i) {
+        open_until_[i] = (std::max)(open_until_[i], open_until_[i - 1]);
+      }
+    }
+    std::size_t index = place.index;
+    const auto is_open = [&] { return index != 0 && open_until_[index] >= index; };
+    while (is_open() && may_pass(own.code[index - 1], mask)) --index;
+    if (is_open() || own.must_stay_whole) {
+      allow_only(slicing::between_blocks,
+                 "a product that ptxas may fuse into a sum across barriers or warp operations, "
+                 "where a guard would change the rounding (use __fmul_rn or fmaf)");
+    }
+    return index;
+  }
+
+  static bool may_pass(const instruction& one, const term& mask) {
+    id_list results;
+    add_results(one, results);
+    const bool sets_mask = mask.kind == term_kind::reg &&
+                           std::find(results.begin(), results.end(), mask.index) != results.end();
+    const bool is_in_call =
+        one.does == effect::call || (one.has(".param") && one.does != effect::constant_read);
+    return !sets_mask && !is_in_call && !is_meeting(one);
+  }
+
+  void insert(id at, std::size_t index, const guard& made) {
+    const id rest = code_->split(at, index + (made.replaces_barrier ? 1 : 0));
+    if (made.replaces_barrier) code_->blocks[at].code.pop_back();
+    const id own = code_->add_block();
+    code_->blocks[own].point = made.point;
+    code_->blocks[own].jump_to(rest);
+    code_->blocks[at].jump_to(own);
+  }
+
+  body* code_;
+  flow_graph graph_;
+  definitions written_;
+  fused_products products_;
+  std::vector<std::vector<guard>> guards_;  ///< For each block, before each instruction.
+  std::vector<location> guarded_operations_;
+  id scanned_ = none;
+  /// For each index in that block, the last sum of the products before it.
+  id_list open_until_;
+};
+
+}  // namespace chunked::detail::ptx

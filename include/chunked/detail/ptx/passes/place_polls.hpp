@@ -1,0 +1,125 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/lockstep.hpp>
+#include <chunked/detail/ptx/analyses/loop_facts.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/passes/cut_strips.hpp>
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+// Gives each loop that is not provably short a poll, at which a thread is suspended once the
+// launch's time is up.
+//
+//   before:  do body; while (c);      after:  do body; while (c && poll);
+namespace chunked::detail::ptx {
+
+class poll_placer {
+ public:
+  poll_placer(body& code, bool has_shared_memory)
+      : code_(&code),
+        nest_(code),
+        written_(code, nest_.graph),
+        facts_(loop_survey(code, nest_, written_).run()),
+        lockstep_(code, nest_, written_, facts_, has_shared_memory) {}
+
+  poll_placer(const poll_placer&) = delete;
+  poll_placer& operator=(const poll_placer&) = delete;
+  ~poll_placer() = default;
+
+  /// Returns whether it has placed any.
+  bool run(bool in_every_loop) {
+    const bool cycles_may_wait = awaited_in(*code_, nest_.graph.order()) != awaited::nobody;
+    std::vector<suspension_point> polls;
+    for (id at = 0; at < facts_.size(); ++at) {
+      if (facts_[at].fuses_when_unrolled) keep_whole(at);
+      polls.push_back(choose(at, in_every_loop));
+    }
+    bool has_polls = !nest_.irreducible.empty();
+    for (const edge& closing : nest_.irreducible) {
+      poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait));
+    }
+    // Outer loops come first, because cutting a loop moves the edges that leave it.
+    for (std::size_t at = facts_.size(); at-- > 0;) {
+      if (!polls[at].exists()) continue;
+      has_polls = true;
+      const loop& own = nest_.all[at];
+      strip_cutter::length_for(facts_[at]) == 1
+          ? poll_on_edges(own.latches, own.header, polls[at])
+          : strip_cutter(*code_, own, facts_[at]).run(polls[at]);
+    }
+    return has_polls;
+  }
+
+  [[nodiscard]] bool relies_on_lockstep() const { return lockstep_.is_relied_on(); }
+  /// The first construct for which a launch may overrun all the same, or an empty text.
+  [[nodiscard]] const std::string& gap() const { return gap_; }
+
+ private:
+  void note_gap(const char* construct) {
+    if (gap_.empty()) gap_ = construct;
+  }
+
+  suspension_point choose(id at, bool in_every_loop) {
+    const loop_facts& facts = facts_[at];
+    const bool may_wait = facts.waits_for != awaited::nobody;
+    if (facts.is_short) return {};
+    if (!in_every_loop && !may_wait && nest_.all[at].parent != none) {
+      note_gap("an inner loop, and options.suspend_in is outer_loops");
+      return {};
+    }
+    if (facts.fuses_when_unrolled &&
+        (!facts.counted.exists() || facts.counted.has_constant_trips)) {
+      note_gap(
+          "a loop whose rounding depends on how ptxas unrolls it, as a product feeds a sum of "
+          "another iteration (pass the count as an argument, or use __fmul_rn)");
+      return {};
+    }
+    return poll_for(nest_.all[at].header, may_wait);
+  }
+
+  /// A loop that waits must be able to suspend a single lane. The rest of its warp would not have
+  /// waited long for that lane in one launch either, since ptxas makes such a loop yield to them.
+  suspension_point poll_for(id header, bool may_wait) {
+    if (!lockstep_.binds(header)) return {point_kind::poll};
+    if (may_wait) {
+      const id clock = code_->add_register(".b32");
+      code_->blocks[nest_.above.parent(header)].code.push_back(
+          computation("mov.u32", {reg_term(clock), {term_kind::special, 0, 0, "%clock"}}));
+      return {point_kind::warp_poll, {}, clock};
+    }
+    note_gap(
+        "code that may count on the lanes of a warp running in step (volatile memory or "
+        "activemask), so that a warp is suspended only when all of its lanes are in one loop");
+    return {point_kind::warp_poll};
+  }
+
+  void keep_whole(id at) {
+    const loop& own = nest_.all[at];
+    for (const id member : own.blocks) code_->blocks[member].must_stay_whole = true;
+    if (!facts_[at].counted.has_constant_trips) return;
+    code_->blocks[nest_.above.parent(own.header)].must_stay_whole = true;
+    for (const id target : code_->blocks[own.exits[0]].next) {
+      code_->blocks[target].must_stay_whole = true;
+    }
+  }
+
+  void poll_on_edges(const id_list& sources, id target, const suspension_point& point) {
+    const id poll = code_->add_block();
+    code_->blocks[poll].point = point;
+    code_->blocks[poll].jump_to(target);
+    for (const id source : sources) code_->blocks[source].redirect(target, poll);
+  }
+
+  body* code_;
+  loop_nest nest_;
+  definitions written_;
+  std::vector<loop_facts> facts_;
+  lockstep lockstep_;
+  std::string gap_;
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,195 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/call_graph.hpp>
+#include <chunked/detail/ptx/analyses/obstacles.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/module_writer.hpp>
+#include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/parse/assembler_options.hpp>
+#include <chunked/detail/ptx/parse/unit_parser.hpp>
+#include <chunked/detail/ptx/passes/hoist_invariants.hpp>
+#include <chunked/detail/ptx/passes/inline_callees.hpp>
+#include <chunked/detail/ptx/passes/keep_rounding.hpp>
+#include <chunked/detail/ptx/passes/link_callees.hpp>
+#include <chunked/detail/ptx/passes/place_guards.hpp>
+#include <chunked/detail/ptx/passes/place_polls.hpp>
+#include <chunked/detail/ptx/passes/replace_block_indices.hpp>
+#include <chunked/detail/ptx/passes/route_resumes.hpp>
+#include <chunked/detail/ptx/passes/share_variables.hpp>
+#include <chunked/detail/ptx/printer.hpp>
+#include <chunked/detail/ptx/program.hpp>
+#include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/text.hpp>
+#include <chunked/error.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace chunked::detail::ptx {
+
+/// Makes a kernel's PTX into that of one which can be sliced. It runs the passes in their order.
+///
+/// Text that is malformed, and a kernel that cannot run as a job, are `misuse`. Whatever else is in
+/// the way leaves the kernel with less slicing.
+class rewriter {
+ public:
+  /// @param units The first has the kernel. They outlive this.
+  rewriter(const std::vector<std::string_view>& units, std::string_view name) {
+    for (const std::string_view text : units) unit_parser(program_, text).parse();
+    plan_.kernel = units.empty() ? none : look_up(program_.units[0].functions, name);
+    if (plan_.kernel == none || !kernel().is_kernel || !kernel().has_body) {
+      throw error(
+          failure::misuse,
+          without_controls(joined({"the PTX has no kernel named \"", name.substr(0, 300),
+                                   "\". Give the name as it follows .entry there, which for "
+                                   "C++ is mangled."})));
+    }
+  }
+
+  /// 0 for one whose type is unknown.
+  [[nodiscard]] std::vector<std::uint64_t> parameter_sizes() const {
+    std::vector<std::uint64_t> sizes;
+    for (const id one : program_.functions[plan_.kernel].parameters) {
+      sizes.push_back(program_.variables[one].bytes);
+    }
+    return sizes;
+  }
+
+  /// Only once.
+  /// @param ptxas_options Those that the original was built with.
+  rewritten_kernel rewrite(const rewrite_settings& settings, std::string_view ptxas_options = {}) {
+    try {
+      link(ptxas_options);
+      inliner(program_, plan_.kernel).run();
+      slice(settings);
+    } catch (const obstacle& found) {
+      return {slicing::not_at_all, without_controls(found.construct.substr(0, 500))};
+    }
+    result_.construct = without_controls(result_.construct.substr(0, 500));
+    return std::move(result_);
+  }
+
+ private:
+  /// What a table of a thousand addresses leaves of the 64 KiB of constant memory.
+  static constexpr std::uint64_t most_constant_bytes = 56 << 10;
+  static constexpr std::size_t most_addresses = 1000;
+
+  function& kernel() { return program_.functions[plan_.kernel]; }
+
+  static void check_directive(std::string_view directive, bool of_kernel) {
+    const std::string_view name = directive.substr(0, directive.find_first_of(" \t\r\n"));
+    if (is_among(name, ".explicitcluster .reqnctapercluster .blocksareclusters")) {
+      throw error(failure::misuse,
+                  "the kernel uses thread block clusters, whose blocks must run together, and a "
+                  "slice may end between any two blocks. Remove __cluster_dims__, or use <<<>>>.");
+    }
+    if (!is_among(name, of_kernel
+                            ? ".maxntid .reqntid .minnctapersm .maxnreg .maxclusterrank .pragma"
+                            : ".noreturn")) {
+      allow_only(slicing::not_at_all, joined({"the unknown directive ", name}));
+    }
+  }
+
+  void link(std::string_view ptxas_options) {
+    for (const std::string_view one : kernel().directives) check_directive(one, true);
+    link_callees(program_, plan_.kernel);
+    for (const unit& one : program_.units) {
+      if (one.unknown_directive.empty()) continue;
+      allow_only(slicing::not_at_all, joined({"the unknown directive ", one.unknown_directive}));
+    }
+    const unit& home = program_.units[0];
+    const assembler_options options = assembler_options_parser(ptxas_options).parse(home.is_debug);
+    result_.optimisation = options.optimisation;
+    if (parameter_bytes(program_, kernel()) > (home.architecture >= 70 ? 32'764U : 4096U)) {
+      allow_only(slicing::not_at_all, "parameters that leave no room for one more");
+    }
+    const call_graph calls(program_, plan_.kernel);
+    for (const id one : calls.order()) {
+      function& own = program_.functions[one];
+      if (!own.has_body) continue;
+      for (const std::string_view directive : own.directives)
+        check_directive(directive, own.is_kernel);
+      if (program_.units[own.unit].is_debug != home.is_debug) {
+        allow_only(slicing::not_at_all, "code from files with and without -G");
+      }
+      if (!options.fuses || options.optimisation == 0) forbid_all_fusing(own.code);
+    }
+  }
+
+  void slice(const rewrite_settings& settings) {
+    const obstacle_finder obstacles(program_, plan_.kernel);
+    const id_list functions = call_graph(program_, plan_.kernel).order();
+    const bool has_shared_memory = share_variables(functions);
+    // Instructions that the rewriter does not follow may count on where shared memory starts.
+    plan_.control_is_shared = settings.has_room_in_shared &&
+                              (obstacles.against_suspending().empty() || !has_shared_memory);
+    plan_.registers = settings.registers;
+    replace_block_indices(kernel().code, plan_.control_is_shared);
+    const printer names(program_, functions);
+
+    result_.may_wait = may_wait_for_other_blocks(kernel().code);
+    result_.construct = obstacles.against_suspending();
+    result_.slicing = slicing::between_blocks;
+    if (settings.suspends == suspension::never) {
+      result_.construct = settings.why_never;
+    } else if (result_.construct.empty()) {
+      result_.construct = obstacles.recursion();
+      try_suspending(settings.suspends == suspension::every_loop, has_shared_memory);
+    }
+    if (result_.slicing == slicing::between_blocks && result_.may_wait) {
+      allow_only(slicing::not_at_all,
+                 joined({result_.construct, result_.construct.empty() ? "" : ", and ",
+                         "a loop that may wait for another block"}));
+    }
+    module_writer(program_, plan_, names, result_).write();
+  }
+
+  /// Returns whether any of the variables is in shared memory.
+  bool share_variables(const id_list& functions) {
+    bool has_shared_memory = false;
+    std::uint64_t constant_bytes = 0;
+    const printer names(program_, functions);
+    for (const id one : names.variables()) {
+      const variable& own = program_.variables[one];
+      has_shared_memory = has_shared_memory || own.space == state_space::shared;
+      if (own.space == state_space::constant) constant_bytes += own.bytes + own.alignment;
+    }
+    plan_.table_is_constant = constant_bytes <= most_constant_bytes;
+    variable_sharer sharer(program_, plan_.table_is_constant);
+    for (const id one : functions) sharer.run(program_.functions[one].code);
+    result_.addresses = sharer.table();
+    if (result_.addresses.size() > most_addresses) {
+      allow_only(slicing::not_at_all, "over 1000 global variables and virtual functions");
+    }
+    return has_shared_memory;
+  }
+
+  /// It works on a copy, so that an obstacle leaves the kernel as it was.
+  void try_suspending(bool in_every_loop, bool has_shared_memory) {
+    try {
+      body code = kernel().code;
+      poll_placer polls(code, has_shared_memory);
+      if (polls.run(in_every_loop)) {
+        guard_placer(code).run();
+        std::vector<instruction> hoisted = hoist_invariants(code);
+        plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
+        plan_.hoisted = std::move(hoisted);
+        kernel().code = std::move(code);
+        result_.slicing = slicing::in_loops;
+      }
+      if (!polls.gap().empty()) result_.construct = polls.gap();
+    } catch (const obstacle& found) {
+      if (found.allows == slicing::not_at_all) throw;
+      result_.construct = found.construct;
+    }
+  }
+
+  program program_;
+  kernel_plan plan_;
+  rewritten_kernel result_;
+};
+
+}  // namespace chunked::detail::ptx

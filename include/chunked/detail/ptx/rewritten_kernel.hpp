@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chunked/detail/ptx/obstacle.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// What the rewriter takes and gives, besides text.
+namespace chunked::detail::ptx {
+
+enum class suspension : std::uint8_t { every_loop, outer_loops, never };
+
+struct rewrite_settings {
+  suspension suspends{};
+  /// False if a few hundred bytes more of shared memory would let fewer blocks run at once.
+  bool has_room_in_shared = true;
+  /// The most that a thread may have, or 0 for no limit.
+  unsigned registers{};
+  /// If no thread is to be suspended, the construct to name for that.
+  const char* why_never = "";
+};
+
+/// An entry of the rewritten module's table of addresses.
+struct imported_address {
+  std::string variable;  ///< In the original module.
+  /// If so, the entry is the word at this offset in the variable. Otherwise it is its address.
+  bool is_function{};
+  std::uint64_t offset{};
+};
+
+/// A constant that has to be copied from the original module before each job.
+struct copied_constant {
+  std::string original;
+  std::string copy;
+};
+
+struct rewritten_kernel {
+  ptx::slicing slicing{};
+  /// What may make a launch overrun, as an obstacle names it. Empty if nothing does.
+  std::string construct{};
+  /// Whether a block may wait for another, so that no fewer may fit on the device than before.
+  bool may_wait{};
+
+  // The others are for a kernel that is sliced at all.
+  std::string text{};
+  unsigned optimisation{};  ///< The level to compile it with.
+  std::vector<imported_address> addresses{};
+  std::vector<copied_constant> constants{};
+  /// Of a block's control, if that is in global memory, and otherwise 0.
+  std::uint64_t global_control_bytes{};
+  /// These are 0 if no thread is ever suspended. Dynamic shared memory comes on top of the first.
+  std::uint64_t block_record_bytes{};
+  std::uint64_t warp_record_bytes{};
+};
+
+}  // namespace chunked::detail::ptx

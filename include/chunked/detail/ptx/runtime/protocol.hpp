@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the host and the code that is added to a kernel agree on.
+//
+// Each block of a launch draws a ticket, unless it comes after the deadline. The first tickets
+// resume the suspended blocks, the longest waiting first, and the others start the job's next
+// blocks. So the blocks that have started are always the first of the grid, and each block that
+// has not ended gets its turn before any that was suspended after it.
+namespace chunked::detail::ptx {
+
+/// In device memory, and all zeros at the start of a job.
+struct ticket_state {
+  // These change only between launches.
+  alignas(128) std::uint64_t started;  ///< The blocks that have.
+  std::uint32_t next_x;                ///< The next one's index along x,
+  std::uint32_t next_row;              ///< and its y + z * gridDim.y.
+  std::uint32_t waiting;               ///< Suspended blocks.
+  std::uint32_t first_block_record;    ///< Of the one that has waited longest.
+  std::uint32_t next_warp_record;
+
+  // These are zeros at the start of each launch.
+  alignas(128) std::uint64_t deadline;
+  std::uint64_t opened_at;
+  std::uint64_t last_ticket_at;
+  alignas(128) std::uint32_t tickets;
+  std::uint32_t blocks_suspended;
+  std::uint32_t warps_suspended;
+  std::uint32_t has_overflowed;
+};
+
+/// What the closing kernel leaves for the host.
+struct ticket_record {
+  std::uint64_t opened_at;
+  std::uint64_t last_ticket_at;
+  std::uint64_t closed_at;
+  std::uint32_t resumed;
+  std::uint32_t fresh;
+  std::uint32_t suspended;
+  std::uint32_t has_overflowed;
+  std::uint32_t was_interrupted;
+};
+
+/// The rewritten kernel's last parameter, and the closing kernel's only one.
+struct slice_parameters {
+  ticket_state* state;
+  ticket_record* record;
+  const void* interrupted;  ///< 64 bits. Slices up to this number are to end at once.
+  std::uint64_t number;
+  std::uint64_t deadline_ns;
+  std::uint64_t blocks;  ///< Of the job.
+  /// Two rings, each with a spare record at its end that takes any overflow.
+  std::byte* block_records;
+  std::byte* warp_records;
+  std::byte* controls;  ///< One for each block of the launch, unless they are in shared memory.
+  std::uint64_t zero;   ///< Which ptxas cannot know.
+  std::uint32_t grid_x;
+  std::uint32_t grid_y;
+  std::uint32_t grid_z;
+  std::uint32_t threads;  ///< Of a block.
+  std::uint32_t turns;    ///< The blocks of this launch.
+  std::uint32_t block_record_count;
+  std::uint32_t block_record_bytes;
+  std::uint32_t warp_record_count;
+  std::uint32_t most_warps;     ///< That one launch may suspend.
+  std::uint32_t poll_cycles;    ///< A power of two, or 0 for a look at the deadline in every poll.
+  std::uint32_t longest_strip;  ///< In iterations.
+  std::uint32_t stress_seed;
+  std::uint32_t stress_odds;  ///< Of 2^32, that a poll suspends a thread.
+  /// The halves of the address that grid.sync() finds in %envreg1 and %envreg2.
+  std::uint32_t grid_barrier_high;
+  std::uint32_t grid_barrier_low;
+  std::uint32_t is_cooperative;  ///< No block is refused.
+  std::uint32_t may_be_empty;    ///< If it is interrupted before any block has entered.
+};
+
+/// What the threads of a running block share. A kernel has only as much of it as it needs.
+struct block_control {
+  static constexpr std::uint32_t refused = ~0U;
+  static constexpr std::uint32_t fresh = ~1U;
+
+  std::uint64_t deadline;
+  std::uint32_t turn;  ///< One of those two, or the record that the block resumes from.
+  std::uint32_t index[3];
+  std::uint32_t
+      record;          ///< To be suspended into: 0 for none, 1 while it is made, or 2 + its place.
+  std::uint32_t left;  ///< Threads that have left, and from bit 16 those that were suspended.
+  /// The number of the barrier guard, counted in this launch, that suspended threads will miss.
+  std::uint32_t missed_guard;
+  // A mask for each warp.
+  alignas(16) std::uint32_t suspended_lanes[32];
+  std::uint32_t gone_lanes[32];
+};
+
+/// The start of a suspended block's record. Its shared memory follows.
+struct block_record_head {
+  std::uint32_t index[3];
+  alignas(16) std::uint32_t warp_record[32];  ///< Like block_control::record.
+  std::uint32_t suspended_lanes[32];
+};
+
+/// A warp's record is rows of one word for each lane.
+inline constexpr std::uint32_t warp_record_row_bytes = 128;
+
+/// Shared memory is copied in aligned pieces of this size, and keeps its alignment in a record.
+inline constexpr std::uint32_t shared_piece_bytes = 16;
+
+// Names in the rewritten module.
+inline constexpr const char* closing_kernel_name = "chunked_close_slice";
+inline constexpr const char* address_table_name = "chunked_addresses";
+inline constexpr const char* slice_parameter_name = "chunked_slice";
+inline constexpr const char* shared_control_name = "chunked_control";
+inline constexpr const char* global_control_name = "%c_control";
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,197 @@
+#pragma once
+
+// The PTX by which a block draws its ticket, and the kernel that closes a launch. templates.hpp
+// fills it in. Registers named %c_ and one letter hold values only for a few instructions.
+namespace chunked::detail::ptx {
+
+inline constexpr const char* scratch_registers =
+    R"(.reg .b32 %c_a, %c_b, %c_d, %c_e, %c_i, %c_j, %c_k, %c_n, %c_t;
+.reg .b64 %c_s, %c_w, %c_x, %c_y, %c_z;
+.reg .pred %c_p, %c_q;
+)";
+
+inline constexpr const char* find_global_control = R"(  ld.param.u64 %c_control, #slice_controls;
+  mov.u32 %c_a, %ctaid.x;
+  mad.wide.u32 %c_control, %c_a, #bytes_of_control, %c_control;
+)";
+
+/// Threads would see different times, so the first decides and a barrier tells the others. The
+/// first block to ask starts the clock and is let in, so that every launch does some work. It
+/// leaves the block's turn in %c_n.
+inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
+  mov.u32 %c_b, %tid.y;
+  or.b32 %c_a, %c_a, %c_b;
+  mov.u32 %c_b, %tid.z;
+  or.b32 %c_a, %c_a, %c_b;
+  setp.ne.u32 %c_p, %c_a, 0;
+  @%c_p bra $decided;
+  mov.u32 %c_n, #refused;
+  ld.param.u64 %c_s, #slice_state;
+  ld.volatile.global.u64 %c_z, [%c_s+#state_deadline];
+  ld.param.u64 %c_x, #slice_interrupted;
+  ld.volatile.global.u64 %c_x, [%c_x];
+  ld.global.u32 %c_d, [%c_s+#state_waiting];
+  ld.global.u64 %c_w, [%c_s+#state_started];
+  ld.global.u32 %c_i, [%c_s+#state_next_x];
+  ld.global.u32 %c_j, [%c_s+#state_next_row];
+  ld.param.u64 %c_y, #slice_number;
+  setp.ge.u64 %c_q, %c_x, %c_y;
+  setp.ne.u64 %c_p, %c_z, 0;
+  mov.u64 %c_y, %globaltimer;
+  @%c_p bra $opened;
+  ld.param.u32 %c_a, #slice_may_be_empty;
+  setp.ne.and.u32 %c_p, %c_a, 0, %c_q;
+  @%c_p bra $publish;
+  ld.param.u64 %c_x, #slice_deadline_ns;
+  add.u64 %c_x, %c_x, %c_y;
+  atom.global.cas.b64 %c_z, [%c_s+#state_deadline], 0, %c_x;
+  setp.ne.u64 %c_p, %c_z, 0;
+  @%c_p bra $opened;
+  mov.u64 %c_z, %c_x;
+  st.global.u64 [%c_s+#state_opened_at], %c_y;
+  bra $admitted;
+$opened:
+  setp.ge.or.u64 %c_q, %c_y, %c_z, %c_q;
+  ld.param.u32 %c_a, #slice_is_cooperative;
+  setp.eq.and.u32 %c_q, %c_a, 0, %c_q;
+  @%c_q bra $publish;
+$admitted:
+  atom.global.add.u32 %c_t, [%c_s+#state_tickets], 1;
+  ld.param.u32 %c_a, #slice_turns;
+  sub.u32 %c_a, %c_a, 1;
+  setp.eq.u32 %c_p, %c_t, %c_a;
+  @%c_p st.global.u64 [%c_s+#state_last_ticket_at], %c_y;
+#take_waiting_block
+  sub.u32 %c_t, %c_t, %c_d;
+  cvt.u64.u32 %c_x, %c_t;
+  add.u64 %c_x, %c_x, %c_w;
+  ld.param.u64 %c_y, #slice_blocks;
+  setp.ge.u64 %c_p, %c_x, %c_y;
+  @%c_p bra $publish;
+  mov.u32 %c_n, #fresh;
+  add.u32 %c_i, %c_i, %c_t;
+  mov.u32 %c_k, 0;
+  ld.param.u32 %c_a, #slice_grid_x;
+  setp.lt.u32 %c_p, %c_i, %c_a;
+  setp.eq.and.u32 %c_p, %c_j, 0, %c_p;
+  @%c_p bra $located;
+  div.u32 %c_b, %c_i, %c_a;
+  add.u32 %c_j, %c_j, %c_b;
+  mul.lo.u32 %c_b, %c_b, %c_a;
+  sub.u32 %c_i, %c_i, %c_b;
+  ld.param.u32 %c_a, #slice_grid_y;
+  div.u32 %c_k, %c_j, %c_a;
+  mul.lo.u32 %c_b, %c_k, %c_a;
+  sub.u32 %c_j, %c_j, %c_b;
+$located:
+  st.#space.u32 #control_x, %c_i;
+  st.#space.u32 #control_y, %c_j;
+  st.#space.u32 #control_z, %c_k;
+#clear_control
+$publish:
+  st.#space.u32 #control_turn, %c_n;
+$decided:
+  bar.sync 0;
+  ld.#space.u32 %c_n, #control_turn;
+  setp.eq.u32 %c_p, %c_n, #refused;
+  @%c_p exit;
+)";
+
+/// These two are parts of that, in a kernel that can be suspended.
+inline constexpr const char* take_waiting_block = R"(  setp.ge.u32 %c_p, %c_t, %c_d;
+  @%c_p bra $not_waiting;
+  ld.global.u32 %c_n, [%c_s+#state_first_block_record];
+  add.u32 %c_n, %c_n, %c_t;
+  ld.param.u32 %c_a, #slice_block_record_count;
+  setp.ge.u32 %c_p, %c_n, %c_a;
+  @%c_p sub.u32 %c_n, %c_n, %c_a;
+#find_block_record
+  ld.global.u32 %c_i, [%c_x];
+  ld.global.u32 %c_j, [%c_x+4];
+  ld.global.u32 %c_k, [%c_x+8];
+  bra $located;
+$not_waiting:)";
+
+inline constexpr const char* clear_control = R"(  st.#space.u64 #control_deadline, %c_z;
+  st.#space.u32 #control_record, 0;
+  st.#space.u32 #control_left, 0;
+  st.#space.u32 #control_missed_guard, 0;)";
+
+/// It moves the job's position, reports to the host, and readies the state for the next launch,
+/// which may thus be queued before the host knows how this one went.
+inline constexpr const char* closing_kernel = R"(
+.visible .entry #closing_kernel(#parameter)
+{
+#scratch_registers
+  ld.param.u64 %c_s, #slice_state;
+  ld.param.u64 %c_w, #slice_record;
+  ld.global.u32 %c_t, [%c_s+#state_tickets];
+  ld.global.u32 %c_d, [%c_s+#state_waiting];
+  ld.global.u32 %c_k, [%c_s+#state_blocks_suspended];
+  ld.global.u32 %c_j, [%c_s+#state_warps_suspended];
+  ld.global.u32 %c_i, [%c_s+#state_first_block_record];
+  ld.global.u32 %c_e, [%c_s+#state_next_warp_record];
+  ld.global.u64 %c_x, [%c_s+#state_started];
+  min.u32 %c_n, %c_t, %c_d;
+  st.global.u32 [%c_w+#record_resumed], %c_n;
+  st.global.u32 [%c_w+#record_suspended], %c_k;
+  sub.u32 %c_d, %c_d, %c_n;
+  add.u32 %c_d, %c_d, %c_k;
+  st.global.u32 [%c_s+#state_waiting], %c_d;
+  add.u32 %c_i, %c_i, %c_n;
+  ld.param.u32 %c_a, #slice_block_record_count;
+  rem.u32 %c_i, %c_i, %c_a;
+  st.global.u32 [%c_s+#state_first_block_record], %c_i;
+  add.u32 %c_e, %c_e, %c_j;
+  ld.param.u32 %c_a, #slice_warp_record_count;
+  rem.u32 %c_e, %c_e, %c_a;
+  st.global.u32 [%c_s+#state_next_warp_record], %c_e;
+  sub.u32 %c_t, %c_t, %c_n;
+  cvt.u64.u32 %c_y, %c_t;
+  ld.param.u64 %c_z, #slice_blocks;
+  sub.u64 %c_z, %c_z, %c_x;
+  min.u64 %c_y, %c_y, %c_z;
+  cvt.u32.u64 %c_t, %c_y;
+  st.global.u32 [%c_w+#record_fresh], %c_t;
+  add.u64 %c_x, %c_x, %c_y;
+  st.global.u64 [%c_s+#state_started], %c_x;
+  ld.global.u32 %c_i, [%c_s+#state_next_x];
+  ld.global.u32 %c_j, [%c_s+#state_next_row];
+  add.u32 %c_i, %c_i, %c_t;
+  ld.param.u32 %c_a, #slice_grid_x;
+  div.u32 %c_b, %c_i, %c_a;
+  add.u32 %c_j, %c_j, %c_b;
+  rem.u32 %c_i, %c_i, %c_a;
+  st.global.u32 [%c_s+#state_next_x], %c_i;
+  st.global.u32 [%c_s+#state_next_row], %c_j;
+  ld.global.u64 %c_x, [%c_s+#state_opened_at];
+  ld.global.u64 %c_y, [%c_s+#state_last_ticket_at];
+  ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
+  st.global.u64 [%c_w+#record_opened_at], %c_x;
+  st.global.u64 [%c_w+#record_last_ticket_at], %c_y;
+  st.global.u32 [%c_w+#record_has_overflowed], %c_a;
+  ld.param.u64 %c_x, #slice_interrupted;
+  ld.volatile.global.u64 %c_x, [%c_x];
+  ld.param.u64 %c_y, #slice_number;
+  setp.ge.u64 %c_p, %c_x, %c_y;
+  selp.u32 %c_a, 1, 0, %c_p;
+  st.global.u32 [%c_w+#record_was_interrupted], %c_a;
+  st.global.u64 [%c_s+#state_deadline], 0;
+  st.global.u64 [%c_s+#state_opened_at], 0;
+  st.global.u64 [%c_s+#state_last_ticket_at], 0;
+  st.global.u32 [%c_s+#state_tickets], 0;
+  st.global.u32 [%c_s+#state_blocks_suspended], 0;
+  st.global.u32 [%c_s+#state_warps_suspended], 0;
+  // After an overflow no block may resume or start, also in a launch that is already queued.
+  ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
+  setp.ne.u32 %c_p, %c_a, 0;
+  ld.param.u64 %c_z, #slice_blocks;
+  @%c_p st.global.u64 [%c_s+#state_started], %c_z;
+  @%c_p st.global.u32 [%c_s+#state_waiting], 0;
+  mov.u64 %c_x, %globaltimer;
+  st.global.u64 [%c_w+#record_closed_at], %c_x;
+  ret;
+}
+)";
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/cuda/module_api.hpp>
+#include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/kernel/shape_checks.hpp>
+#include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/rewritten/loaded_rewrite.hpp>
+#include <chunked/detail/rewritten/original_kernel.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace chunked::detail {
+
+/// The most registers with which as many warps fit on a multiprocessor as with `used`. Each quarter
+/// of one has 512 for each lane, and gives them out in eights.
+inline unsigned register_cap(unsigned used, unsigned most_warps) {
+  const auto warps_with = [&](unsigned registers) {
+    return (std::min)((most_warps + 3) / 4, 512 / ((registers + 7) / 8 * 8));
+  };
+  unsigned cap = (std::clamp)(used, 24U, 255U);
+  while (cap < 255 && warps_with(cap + 1) == warps_with(cap)) ++cap;
+  return cap;
+}
+
+/// A kernel with no slice in one CUDA context, and the rewrites of it that jobs have needed. Any
+/// number of threads may use it.
+template <class Lazy = void>
+class prepared_kernel {
+ public:
+  /// What a job launches. All that it points to lasts as long as the prepared kernel.
+  struct choice {
+    const loaded_rewrite<Lazy>* rewrite{};  ///< Null for the original, as one launch.
+    const char* obstacle{};
+    cudaFunction_t original{};
+    const char* name{};
+    std::uint64_t resident{};  ///< Blocks that run at once.
+  };
+
+  /// It does its work in the first choose(), so that no other kernel's job waits for that.
+  prepared_kernel(module_api& modules, const cuda_context& context, cudaFunction_t function)
+      : modules_(&modules), context_(context), function_(function) {}
+
+  /// Refuses a call that the kernel cannot take.
+  choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted) {
+    const std::scoped_lock lock(mutex_);
+    if (!original_) {
+      original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
+    }
+    original_->check_arguments(call);
+    const module_api::shared_settings settings =
+        modules_->shared_settings_of(original_->function());
+    cudaFuncAttributes attributes = original_->attributes();
+    attributes.maxDynamicSharedSizeBytes = settings.max_dynamic_bytes;
+    check_kernel(attributes, call.config);
+
+    const request asked{wanted, static_cast<int>(volume(call.config.block)),
+                        call.config.shared_bytes, call.config.cooperative, settings};
+    if (last_choice_.original == nullptr || !asked.is_like(last_request_)) {
+      last_choice_ = {};
+      last_choice_ = choose_anew(cuda, asked, call.config.stream);
+      last_request_ = asked;
+    }
+    if (call.config.cooperative) {
+      check_cooperative(attributes, volume(call.config.grid), last_choice_.resident,
+                        cuda.attribute(cudaDevAttrCooperativeLaunch) != 0);
+    }
+    return last_choice_;
+  }
+
+ private:
+  struct request {
+    ptx::suspension suspends{};
+    int threads{};
+    std::size_t shared_bytes{};
+    bool is_cooperative{};
+    module_api::shared_settings settings{};
+
+    [[nodiscard]] bool is_like(const request& other) const {
+      return suspends == other.suspends && threads == other.threads &&
+             shared_bytes == other.shared_bytes && is_cooperative == other.is_cooperative &&
+             settings.max_dynamic_bytes == other.settings.max_dynamic_bytes &&
+             settings.carveout == other.settings.carveout;
+    }
+  };
+
+  static constexpr std::size_t most_static_shared_bytes = 48 << 10;
+  /// With room for its alignment.
+  static constexpr std::size_t control_bytes = sizeof(ptx::block_control) + 16;
+
+  CHUNKED_DETAIL_COLD choice choose_anew(cuda_api& cuda, const request& asked,
+                                         cudaStream_t stream) {
+    const auto fitting = [&](cudaFunction_t function, std::size_t more_bytes) {
+      return modules_->blocks_per_multiprocessor(function, asked.threads,
+                                                 asked.shared_bytes + more_bytes);
+    };
+    const int before = fitting(original_->function(), 0);
+    const bool may_have_room =
+        original_->attributes().sharedSizeBytes + control_bytes <= most_static_shared_bytes &&
+        fitting(original_->function(), control_bytes) == before;
+    const loaded_rewrite<Lazy>* rewrite = &load(cuda, asked, may_have_room, stream);
+    if (rewrite->is_sliced() && may_have_room && fitting(rewrite->function(), 0) < before) {
+      rewrite = &load(cuda, asked, false, stream);
+    }
+    choice made{rewrite, rewrite->kernel().construct.c_str(), original_->function(),
+                original_->name().c_str()};
+    int after = rewrite->is_sliced() ? fitting(rewrite->function(), 0) : 0;
+    if (after == 0 || (after < before && (asked.is_cooperative || rewrite->kernel().may_wait))) {
+      if (rewrite->is_sliced())
+        made.obstacle = "blocks that must run together, and no room to spare";
+      made.rewrite = nullptr;
+      after = before;
+    }
+    made.resident = static_cast<std::uint64_t>(
+        (std::max)(1, after * cuda.attribute(cudaDevAttrMultiProcessorCount)));
+    return made;
+  }
+
+  const loaded_rewrite<Lazy>& load(cuda_api& cuda, const request& asked, bool has_room,
+                                   cudaStream_t stream) {
+    const bool is_before_volta = cuda.attribute(cudaDevAttrComputeCapabilityMajor) < 7;
+    const ptx::suspension suspends = is_before_volta ? ptx::suspension::never : asked.suspends;
+    auto& known = rewrites_[static_cast<std::size_t>(suspends)][has_room ? 1 : 0];
+    if (!known) {
+      const auto most_warps =
+          static_cast<unsigned>(cuda.attribute(cudaDevAttrMaxThreadsPerMultiProcessor)) / 32;
+      const auto registers = static_cast<unsigned>(original_->attributes().numRegs);
+      known = std::make_unique<loaded_rewrite<Lazy>>(
+          cuda, *modules_, original_->function(),
+          original_->rewrite({suspends, has_room, register_cap(registers, most_warps),
+                              is_before_volta ? "to run on a device before Volta"
+                                              : "more state than half of the free device memory"}),
+          stream);
+    }
+    if (!known->is_sliced()) return *known;
+    const int room = cuda.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
+                     static_cast<int>(known->attributes().sharedSizeBytes);
+    modules_->set_shared_settings(
+        known->function(),
+        {(std::clamp)(room, 0, asked.settings.max_dynamic_bytes), asked.settings.carveout});
+    return *known;
+  }
+
+  module_api* modules_;
+  cuda_context context_;
+  cudaFunction_t function_;
+  std::mutex mutex_;
+  std::unique_ptr<original_kernel<Lazy>> original_;
+  /// By where threads are suspended, and whether the control may be in shared memory.
+  std::unique_ptr<loaded_rewrite<Lazy>> rewrites_[3][2];
+  request last_request_;
+  choice last_choice_;
+};
+
+}  // namespace chunked::detail

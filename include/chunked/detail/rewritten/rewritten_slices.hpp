@@ -1,0 +1,204 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/cuda/job_stream.hpp>
+#include <chunked/detail/cuda/module_api.hpp>
+#include <chunked/detail/cuda/stream_executor.hpp>
+#include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/job/executor.hpp>
+#include <chunked/detail/kernel/describe_kernel.hpp>
+#include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/rewritten/kernel_cache.hpp>
+#include <chunked/detail/rewritten/record_rings.hpp>
+#include <chunked/detail/rewritten/ticket_ledger.hpp>
+#include <chunked/error.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
+namespace chunked::detail {
+
+[[noreturn]] CHUNKED_DETAIL_COLD inline void refuse_rewritten_checkpoint() {
+  throw error(failure::misuse,
+              "a kernel with no slice cannot have a checkpoint. Leave options.checkpoint.path "
+              "empty, or give the kernel a chunked::slice.");
+}
+
+[[noreturn]] CHUNKED_DETAIL_COLD inline void refuse_rewritten_share() {
+  throw error(
+      failure::misuse,
+      "a kernel with no slice cannot be shared. Leave out options.share, or give the kernel "
+      "a chunked::slice.");
+}
+
+/// The `Slices` of a kernel_executor for a kernel with no slice.
+template <class Lazy = void>
+class rewritten_slices {
+ public:
+  struct launch_type {
+    module_api* modules;
+    const rewritten_call* call;
+    launch_config config;
+    ptx::suspension suspends;
+  };
+
+  rewritten_slices(cuda_api& cuda, const launch_type& launch)
+      : cuda_(&cuda), modules_(launch.modules), config_(launch.config) {
+    modules_->ensure_context();
+    context_ = cuda.current_context();
+    prepared_kernel<Lazy>& kernel = kernel_cache<Lazy>::find(*modules_, context_, *launch.call);
+    job_ = describe_device_job(cuda);
+    job_.identity = &kernel;
+    if (!set_up(kernel.choose(cuda, *launch.call, launch.suspends))) {
+      set_up(kernel.choose(cuda, *launch.call, ptx::suspension::never));
+    }
+    arguments_.assign(launch.call->arguments, launch.call->arguments + launch.call->count + 1);
+    arguments_.back() = &slice_;
+  }
+
+  rewritten_slices(const rewritten_slices&) = delete;
+  rewritten_slices& operator=(const rewritten_slices&) = delete;
+  ~rewritten_slices() = default;
+
+  [[nodiscard]] const cuda_context& context() const { return context_; }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has set it
+  [[nodiscard]] workspace_lease& space() { return *space_; }
+  [[nodiscard]] job_description describe() const { return job_; }
+
+  void clear() {
+    if (chosen_.rewrite == nullptr) return;
+    cuda_->queue_zeroing(slice_.state, controls_offset, config_.stream);
+    chosen_.rewrite->queue_constants(config_.stream);
+  }
+
+  void launch(const slice_plan& plan, word number, const workspace::slot& slot) {
+    if (chosen_.rewrite == nullptr) {
+      // Nothing on the device times the original, so the two events stand around it.
+      cuda_->record(slot.kernel_ended, config_.stream, queueing);
+      return modules_->launch(chosen_.original, config_, arguments_.data(), launching);
+    }
+    ledger_.open(plan, slice_);
+    slice_.number = number;
+    slice_.record = reinterpret_cast<ptx::ticket_record*>(slot.record_on_device);
+    launch_config config = config_;
+    config.grid = dim3(slice_.turns);
+    modules_->launch(chosen_.rewrite->function(), config, arguments_.data(), launching);
+    cuda_->record(slot.kernel_ended, config.stream, queueing);
+    modules_->launch(chosen_.rewrite->closing_function(), {1, 1, 0, config.stream},
+                     &arguments_.back(), queueing);
+  }
+
+  slice_result read(const workspace::slot& slot, duration between_events) {
+    if (chosen_.rewrite == nullptr) return {{between_events, job_.geometry.blocks}};
+    static_assert(sizeof(ptx::ticket_record) <= sizeof(slice_record));
+    ptx::ticket_record record{};
+    std::memcpy(&record, slot.record, sizeof record);
+    return ledger_.close(record, between_events);
+  }
+
+  [[nodiscard]] running_work running() const {
+    return chosen_.rewrite != nullptr ? ledger_.running()
+                                      : running_work{{0, job_.geometry.blocks}, 0, {}};
+  }
+
+  static void assign(index_range /*claim*/) { refuse_rewritten_share(); }
+  static void save(saved_work& /*saved*/, memory_copier& /*memory*/) {
+    refuse_rewritten_checkpoint();
+  }
+  static void restore(const saved_work& /*saved*/, memory_copier& /*memory*/) {
+    refuse_rewritten_checkpoint();
+  }
+  static void check_restored_loops(const job_stream& /*queue*/, const workspace::slot& /*slot*/) {
+    refuse_rewritten_checkpoint();
+  }
+
+ private:
+  using choice = typename prepared_kernel<Lazy>::choice;
+
+  static constexpr const char* launching = "launching the kernel";
+  static constexpr const char* queueing = "queueing a slice";
+  // In place of an edited kernel's marks lie the state, the grid's barrier, and any controls.
+  static constexpr std::size_t barrier_offset = sizeof(ptx::ticket_state);
+  static constexpr std::size_t controls_offset = barrier_offset + 128;
+  static constexpr std::size_t bytes_with_controls = std::size_t{8} << 20;
+  /// After a cancel, the rest of the blocks of two launches have to be refused.
+  static constexpr duration longest_refusal{0.5e-3};
+
+  /// Returns false if there is no memory for the state of its threads.
+  bool set_up(const choice& chosen) {
+    chosen_ = chosen;
+    job_.name = {chosen.name};
+    job_.obstacle = chosen.obstacle;
+    job_geometry& geometry = job_.geometry;
+    geometry.blocks = geometry.max_window = volume(config_.grid);
+    geometry.resident = chosen.resident;
+    geometry.skip_cost = guess_skip_cost(chosen.resident);
+    const std::uint64_t control_bytes =
+        chosen.rewrite != nullptr ? chosen.rewrite->kernel().global_control_bytes : 0;
+    const std::size_t bytes = control_bytes != 0 ? bytes_with_controls : controls_offset;
+    space_.emplace(*cuda_, context_.id, bytes / (2 * sizeof(word)));
+    if (chosen.rewrite == nullptr) return true;
+
+    geometry.max_window =
+        (std::max)(4 * chosen.resident,
+                   static_cast<std::uint64_t>(longest_refusal / geometry.skip_cost));
+    if (control_bytes != 0) {
+      geometry.max_window =
+          (std::min)(geometry.max_window, (bytes - controls_offset) / control_bytes);
+    }
+    describe_job_to_device();
+    ledger_ = ticket_ledger(geometry, 0);
+    if (chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) return true;
+
+    const pool_demand demand = describe_state(*cuda_, chosen.rewrite->attributes(), config_);
+    const record_rings rings(chosen.rewrite->kernel(), demand, config_.shared_bytes);
+    std::byte* const memory = space()->pool().reserve(*cuda_, rings.bytes());
+    if (memory == nullptr) return false;
+    rings.describe_in(slice_, memory);
+    ledger_ = ticket_ledger(geometry, demand.resident_blocks);
+    return true;
+  }
+
+  void describe_job_to_device() {
+    auto* const memory = reinterpret_cast<std::byte*>(space()->marks());
+    slice_ = {};
+    slice_.state = reinterpret_cast<ptx::ticket_state*>(memory);
+    slice_.interrupted = &space()->state()->interrupted;
+    slice_.controls = memory + controls_offset;
+    slice_.blocks = job_.geometry.blocks;
+    slice_.grid_x = config_.grid.x;
+    slice_.grid_y = config_.grid.y;
+    slice_.grid_z = config_.grid.z;
+    slice_.threads = static_cast<std::uint32_t>(volume(config_.block));
+    slice_.block_record_count = slice_.warp_record_count = 1;
+    if (!config_.cooperative) return;
+    // The driver's own workspace starts anew in each launch.
+    const std::uint64_t barrier = reinterpret_cast<std::uintptr_t>(memory + barrier_offset);
+    slice_.grid_barrier_high = static_cast<std::uint32_t>(barrier >> 32);
+    slice_.grid_barrier_low = static_cast<std::uint32_t>(barrier);
+    slice_.is_cooperative = 1;
+  }
+
+  cuda_api* cuda_;
+  module_api* modules_;
+  launch_config config_;
+  cuda_context context_;
+  choice chosen_;
+  job_description job_;
+  std::optional<workspace_lease> space_;
+  ticket_ledger ledger_;
+  ptx::slice_parameters slice_{};
+  std::vector<void*> arguments_;  ///< With the slice last, which the original does not read.
+};
+
+}  // namespace chunked::detail
+CHUNKED_DETAIL_END_MODULE_LOCAL

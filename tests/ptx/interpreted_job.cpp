@@ -1,0 +1,66 @@
+#include <ptx/interpreted_job.hpp>
+
+#include <chunked/detail/cuda/cuda_handles.hpp>
+#include <chunked/detail/rewritten/rewritten_job.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace test {
+
+namespace detail = chunked::detail;
+
+chunked::report run_interpreted(interpreted_cuda& cuda, const detail::rewritten_call& call,
+                                const chunked::options& options) {
+  return detail::rewritten_job<>{cuda, cuda, call}.run(&options);
+}
+
+interpreted_module::interpreted_module(interpreted_cuda& cuda, std::string ptx)
+    : cuda_(&cuda), ptx_(std::move(ptx)), module_(cuda.load(ptx_, 3)) {}
+
+template <class Run>
+words interpreted_module::with_buffers(const kernel_case& kernel, const Run& run) {
+  const detail::device_memory output(cuda_->allocate(kernel.output_words * sizeof(unsigned)),
+                                     {cuda_});
+  const detail::device_memory input(cuda_->allocate(kernel.input.size() * sizeof(unsigned)),
+                                    {cuda_});
+  auto* const out = static_cast<unsigned*>(output.get());
+  auto* const in = static_cast<unsigned*>(input.get());
+  std::fill_n(out, kernel.output_words, 0);
+  std::copy(kernel.input.begin(), kernel.input.end(), in);
+  run(cuda_->find_function(module_, kernel.name), out, in);
+  return {out, out + kernel.output_words};
+}
+
+words interpreted_module::launch(const kernel_case& kernel) {
+  return with_buffers(kernel, [&](cudaFunction_t function, unsigned* out, unsigned* in) {
+    int n = kernel.n;
+    std::array<void*, 3> arguments{static_cast<void*>(&out), static_cast<void*>(&in), &n};
+    cuda_->launch(function, kernel.config, arguments.data(), "launching the original");
+  });
+}
+
+words interpreted_module::run_job(const kernel_case& kernel, const chunked::options& options) {
+  return with_buffers(kernel, [&](cudaFunction_t function, unsigned* out, unsigned* in) {
+    if (!last_kernel_ || last_kernel_->loaded != function) {
+      last_kernel_.reset(
+          new detail::given_ptx{ptx_, {}, function});  // NOLINT(modernize-make-unique)
+    }
+    const auto run = [&](const detail::rewritten_call& call) {
+      return run_interpreted(*cuda_, call, options);
+    };
+    report_ = detail::with_rewritten_call(nullptr, last_kernel_.get(), kernel.config, run, out, in,
+                                          kernel.n);
+  });
+}
+
+chunked::options quiet(chunked::duration budget, bool stress, chunked::suspend_in loops) {
+  chunked::options options{budget};
+  options.stress = stress;
+  options.suspend_in = loops;
+  options.on_warning = [](const chunked::warning& /*warning*/) {};
+  return options;
+}
+
+}  // namespace test

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <interpreter/interpreted_cuda.hpp>
+
+#include <chunked/chunked.hpp>
+#include <chunked/detail/entry/given_ptx.hpp>
+#include <chunked/detail/entry/rewritten_call.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace test {
+
+using words = std::vector<unsigned>;
+
+/// The library's own executor, on the interpreter.
+chunked::report run_interpreted(interpreted_cuda& cuda, const chunked::detail::rewritten_call& call,
+                                const chunked::options& options);
+
+/// A kernel `(unsigned* out, const unsigned* in, int n)`, and how to launch it.
+struct kernel_case {
+  std::string name;
+  chunked::detail::launch_config config;
+  int n{};
+  words input{0};
+  std::size_t output_words{};
+};
+
+/// Runs kernels of one module on the interpreter, as one launch or as a job. Each run starts with
+/// an output of zeros, and returns what it made of that.
+class interpreted_module {
+ public:
+  interpreted_module(interpreted_cuda& cuda, std::string ptx);
+
+  words launch(const kernel_case& kernel);
+  words run_job(const kernel_case& kernel, const chunked::options& options);
+
+  /// Of the last job.
+  [[nodiscard]] const chunked::report& report() const { return report_; }
+
+ private:
+  template <class Run>
+  words with_buffers(const kernel_case& kernel, const Run& run);
+
+  interpreted_cuda* cuda_;
+  std::string ptx_;
+  chunked::detail::module_handle module_;
+  std::unique_ptr<chunked::detail::given_ptx> last_kernel_;
+  chunked::report report_;
+};
+
+/// Options that drop all warnings, since the budgets that suit the interpreter draw some.
+chunked::options quiet(chunked::duration budget, bool stress = false,
+                       chunked::suspend_in loops = chunked::suspend_in::every_loop);
+
+}  // namespace test
