@@ -21,6 +21,10 @@ interpreted_module::interpreted_module(interpreted_cuda& cuda, std::string ptx)
 
 template <class Run>
 words interpreted_module::with_buffers(const kernel_case& kernel, const Run& run) {
+  cudaFunction_t function = cuda_->find_function(module_, kernel.name);
+  if (kernel.config.shared_bytes > std::size_t{48} << 10) {
+    cuda_->set_shared_settings(function, {static_cast<int>(kernel.config.shared_bytes), -1});
+  }
   const detail::device_memory output(cuda_->allocate(kernel.output_words * sizeof(unsigned)),
                                      {cuda_});
   const detail::device_memory input(cuda_->allocate(kernel.input.size() * sizeof(unsigned)),
@@ -29,7 +33,7 @@ words interpreted_module::with_buffers(const kernel_case& kernel, const Run& run
   auto* const in = static_cast<unsigned*>(input.get());
   std::fill_n(out, kernel.output_words, 0);
   std::copy(kernel.input.begin(), kernel.input.end(), in);
-  run(cuda_->find_function(module_, kernel.name), out, in);
+  run(function, out, in);
   return {out, out + kernel.output_words};
 }
 
@@ -50,9 +54,33 @@ words interpreted_module::run_job(const kernel_case& kernel, const chunked::opti
     const auto run = [&](const detail::rewritten_call& call) {
       return run_interpreted(*cuda_, call, options);
     };
-    report_ = detail::with_rewritten_call(nullptr, last_kernel_.get(), kernel.config, run, out, in,
-                                          kernel.n);
+    report_ = detail::with_rewritten_call(is_registered_ ? this : nullptr,
+                                          is_registered_ ? nullptr : last_kernel_.get(),
+                                          kernel.config, run, out, in, kernel.n);
   });
+}
+
+void interpreted_module::register_kernel(const std::string& name,
+                                         std::vector<detail::ptx_source> sources) {
+  cuda_->register_kernel(this, module_, name, std::move(sources));
+  is_registered_ = true;
+}
+
+unsigned* interpreted_module::variable(const std::string& name) const {
+  const auto found = cuda_->find_variable(module_, name);
+  if (!found) throw interpreter_error("the module has no variable " + name);
+  return static_cast<unsigned*>(found->address);
+}
+
+std::size_t interpreted_module::static_shared_bytes(const std::string& kernel) const {
+  return cuda_->attributes(cuda_->find_function(module_, kernel)).sharedSizeBytes;
+}
+
+interpreted_gpu test_gpu(unsigned seed) {
+  interpreted_gpu gpu;
+  gpu.seed = seed;
+  gpu.instruction_limit = 50'000'000;
+  return gpu;
 }
 
 chunked::options quiet(chunked::duration budget, bool stress, chunked::suspend_in loops) {

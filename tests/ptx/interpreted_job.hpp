@@ -37,6 +37,12 @@ class interpreted_module {
   words launch(const kernel_case& kernel);
   words run_job(const kernel_case& kernel, const chunked::options& options);
 
+  /// Makes later jobs name this kernel by an address, as a program's own, with this as its PTX.
+  void register_kernel(const std::string& name, std::vector<chunked::detail::ptx_source> sources);
+  /// A __device__ or __constant__ variable of the module.
+  [[nodiscard]] unsigned* variable(const std::string& name) const;
+  [[nodiscard]] std::size_t static_shared_bytes(const std::string& kernel) const;
+
   /// Of the last job.
   [[nodiscard]] const chunked::report& report() const { return report_; }
 
@@ -48,8 +54,12 @@ class interpreted_module {
   std::string ptx_;
   chunked::detail::module_handle module_;
   std::unique_ptr<chunked::detail::given_ptx> last_kernel_;
+  bool is_registered_{};
   chunked::report report_;
 };
+
+/// The interpreter's device, with a limit that ends a launch which hangs within a second or so.
+interpreted_gpu test_gpu(unsigned seed = 1);
 
 /// Options that drop all warnings, since the budgets that suit the interpreter draw some.
 chunked::options quiet(chunked::duration budget, bool stress = false,

@@ -1,0 +1,71 @@
+// Random kernels as jobs on the interpreter.
+
+#include <generator/compile_to_ptx.hpp>
+#include <generator/kernel_generator.hpp>
+#include <ptx/assembler.hpp>
+#include <ptx/job_comparison.hpp>
+#include <ptx/ptx_text.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace test::generated_tests {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Returns whether stress took more slices than the blocks alone could have.
+bool check_kernel(const generated_kernel& kernel, const std::string& ptx, unsigned seed,
+                  assembler& outputs) {
+  CAPTURE(kernel.name, seed);
+  const auto extent = [](generated_extent size) { return dim3(size.x, size.y, size.z); };
+  interpreted_gpu gpu = test_gpu(seed);
+  gpu.shuffles_blocks = seed % 2 == 0;
+  job_comparison jobs(
+      only_kernel(ptx, kernel.name),
+      {kernel.name,
+       {extent(kernel.grid), extent(kernel.block), kernel.shared_bytes, cudaStreamLegacy},
+       kernel.small_n,
+       kernel.input,
+       kernel.out_words()},
+      gpu, &outputs);
+  const std::uint64_t slices = jobs.check_job(stressed());
+  const bool was_suspended = jobs.suspends() && slices > kernel.grid.volume();
+  jobs.check_job(quiet(30us));
+  jobs.check_job(stressed(chunked::suspend_in::outer_loops));
+  return was_suspended;
+}
+
+void check_hundred_from(std::uint32_t first) {
+  std::map<std::vector<std::string>, std::vector<generated_kernel>> by_flags;
+  for (std::uint32_t seed = first; seed < first + 100; ++seed) {
+    const generated_kernel kernel = generate_kernel(seed);
+    by_flags[kernel.flags].push_back(kernel);
+  }
+  assembler outputs(20);
+  unsigned seed = first;
+  unsigned suspended = 0;
+  for (const auto& [flags, kernels] : by_flags) {
+    std::vector<std::string> sources;
+    for (const generated_kernel& kernel : kernels) sources.push_back(kernel.source);
+    const std::string ptx = compile_to_ptx(sources, flags);
+    for (const generated_kernel& kernel : kernels) {
+      suspended += check_kernel(kernel, ptx, ++seed, outputs) ? 1U : 0U;
+    }
+  }
+  // A few have a product across a barrier, and a few are over before a thread is suspended.
+  CHECK(suspended >= 70);
+  outputs.check();
+}
+
+TEST_CASE("generated kernels 0 to 99 have one launch's output") { check_hundred_from(0); }
+TEST_CASE("generated kernels 100 to 199 have one launch's output") { check_hundred_from(100); }
+TEST_CASE("generated kernels 200 to 299 have one launch's output") { check_hundred_from(200); }
+
+}  // namespace
+}  // namespace test::generated_tests

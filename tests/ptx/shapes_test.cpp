@@ -1,0 +1,151 @@
+// The kernels of tests/unedited/shapes.cu as jobs on the interpreter. Their PTX comes from the
+// binaries that are built for the tests on a GPU.
+
+#include <ptx/assembler.hpp>
+#include <ptx/job_comparison.hpp>
+#include <ptx/ptx_text.hpp>
+#include <support/scratch_folder.hpp>
+#include <unedited/shape_list.hpp>
+
+#include <chunked/detail/fatbin/entries.hpp>
+#include <chunked/detail/fatbin/unpack.hpp>
+#include <chunked/detail/ptx/rewriter.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace test::shapes_tests {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fatbin = chunked::detail::fatbin;
+using unedited::shape;
+
+/// The first PTX in a binary that has the shapes, whatever architecture it was built for.
+std::string shapes_in(const std::string& binary) {
+  const std::string bytes = read_file(std::string(CHUNKED_TEST_PROGRAMS) + "/ptx/" + binary);
+  constexpr std::string_view start("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
+  std::string buffer;
+  for (std::size_t at = bytes.find(start); at != std::string::npos;
+       at = bytes.find(start, at + 1)) {
+    for (const fatbin::entry& one : fatbin::read_entries(std::string_view(bytes).substr(at))) {
+      if (one.kind != fatbin::entry_kind::ptx) continue;
+      const std::string_view text = fatbin::unpack(one, buffer);
+      if (occurrences(text, ".entry tiny_body(") == 0) continue;
+      return retargeted(std::string(text.substr(0, text.find('\0'))), 90);
+    }
+  }
+  throw std::runtime_error(binary + " has no PTX of the shapes");
+}
+
+kernel_case case_of(const shape& one) {
+  words input(unedited::input_words);
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] = unedited::input_word(i);
+  const unedited::shape_size& size = one.sizes.tiny;
+  return {
+      std::string(one.name),
+      {size.grid, size.block, one.shared_bytes, cudaStreamLegacy, one.is(unedited::cooperative)},
+      size.n,
+      input,
+      one.output_words(size)};
+}
+
+interpreted_gpu gpu_for(const shape& one, unsigned seed) {
+  interpreted_gpu gpu = test_gpu(seed);
+  gpu.lockstep = one.is(unedited::lockstep);
+  gpu.shared_per_multiprocessor = unedited::all_shared_bytes;
+  return gpu;
+}
+
+/// Calls `test(shape, its PTX)` for all that have none of these traits.
+template <class Test>
+void for_each_shape(const std::string& ptx, unsigned left_out, const Test& test) {
+  for (const shape& one : unedited::shapes) {
+    if ((one.traits & left_out) != 0) continue;
+    CAPTURE(one.name);
+    test(one, only_kernel(ptx, std::string(one.name)));
+  }
+}
+
+void check_under_stress(const shape& one, job_comparison& jobs) {
+  const auto slices = jobs.check_job(stressed());
+  if (one.is(unedited::not_suspended)) return;
+  CHECK(slices > 1);
+  if (!one.is(unedited::short_blocks)) CHECK(jobs.suspends());
+}
+
+TEST_CASE("each shape has one launch's output under stress, at a tiny budget and in outer loops") {
+  assembler outputs(4);
+  for_each_shape(shapes_in("shapes.o"), unedited::gpu_only,
+                 [&](const shape& one, const std::string& ptx) {
+                   job_comparison jobs(ptx, case_of(one), gpu_for(one, 1), &outputs);
+                   check_under_stress(one, jobs);
+                   jobs.check_job(quiet(30us));
+                   jobs.check_job(stressed(chunked::suspend_in::outer_loops));
+                 });
+  outputs.check();
+}
+
+TEST_CASE("each shape that is built with -G has one launch's output") {
+  assembler outputs(12);
+  for_each_shape(shapes_in("debug_shapes"), unedited::gpu_only | unedited::uses_library,
+                 [&](const shape& one, const std::string& ptx) {
+                   job_comparison jobs(ptx, case_of(one), gpu_for(one, 2), &outputs);
+                   check_under_stress(one, jobs);
+                 });
+  outputs.check();
+}
+
+TEST_CASE("each shape has one launch's output with its control in global memory") {
+  assembler outputs(12);
+  for_each_shape(shapes_in("shapes.o"), unedited::gpu_only,
+                 [&](const shape& one, const std::string& ptx) {
+                   job_comparison jobs(ptx, case_of(one), gpu_for(one, 3), &outputs);
+                   // Two blocks fill a multiprocessor, if it has room for that many.
+                   const std::size_t own = jobs.module.static_shared_bytes(std::string(one.name));
+                   std::size_t& room = jobs.cuda.gpu().shared_per_multiprocessor;
+                   room = std::min(room, 2 * (own + one.shared_bytes) + 16);
+                   check_under_stress(one, jobs);
+                   CHECK(occurrences(jobs.last_loaded, ".reg .b64 %c_control;") == 1);
+                 });
+  outputs.check();
+}
+
+TEST_CASE("before Volta each shape has one launch's output, and no thread is suspended") {
+  assembler outputs(12);
+  for_each_shape(retargeted(shapes_in("shapes.o"), 60),
+                 unedited::gpu_only | unedited::independent_lanes,
+                 [&](const shape& one, const std::string& ptx) {
+                   interpreted_gpu gpu = gpu_for(one, 4);
+                   gpu.architecture = 60;
+                   job_comparison jobs(ptx, case_of(one), gpu, &outputs);
+                   const auto slices = jobs.check_job(stressed());
+                   CHECK(!jobs.suspends());
+                   if (one.is(unedited::short_blocks)) CHECK(slices > 1);
+                 });
+  outputs.check();
+}
+
+TEST_CASE("the shapes that only a GPU can run are rewritten to PTX that assembles") {
+  const std::string ptx = shapes_in("shapes.o");
+  assembler outputs(1);
+  for (const shape& one : unedited::shapes) {
+    if (!one.is(unedited::gpu_only)) continue;
+    CAPTURE(one.name);
+    const std::string own = only_kernel(ptx, std::string(one.name));
+    const auto rewritten = chunked::detail::ptx::rewriter({own}, one.name).rewrite({});
+    CHECK(!rewritten.text.empty());
+    if (!one.is(unedited::not_suspended)) CHECK(rewritten.warp_record_bytes != 0);
+    outputs.add(rewritten.text);
+  }
+  outputs.check();
+}
+
+}  // namespace
+}  // namespace test::shapes_tests
