@@ -29,7 +29,8 @@ add_custom_target(ptx_test_inputs VERBATIM
   COMMAND ${link} "${CHUNKED_PTXAS}" "${inputs}/ptxas"
   COMMAND ${link} "${CMAKE_CURRENT_SOURCE_DIR}/varied_module.ptx" "${inputs}/varied_module.ptx"
   COMMAND ${link} "$<TARGET_OBJECTS:unedited_shapes>" "${inputs}/shapes.o"
-  COMMAND ${link} "$<TARGET_FILE:gpu_unedited_debug_tests>" "${inputs}/debug_shapes")
+  COMMAND ${link} "$<FILTER:$<TARGET_OBJECTS:gpu_unedited_debug_tests>,INCLUDE,shapes\\.cu>"
+                  "${inputs}/debug_shapes.o")
 add_dependencies(ptx_test_inputs unedited_shapes gpu_unedited_debug_tests)
 
 get_directory_property(libfuzzer DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/../programs" DEFINITION libfuzzer)

@@ -175,10 +175,13 @@ TEST_CASE("a counted loop is recognised however its test is written") {
   CHECK(relation_in("sub.u32 %r0, %r0, 2; setp.hs.u32 %p0, %r0, %n; @%p0 bra again;") == "ge");
 
   const std::string test = "setp.lt.s32 %p0, %r0, %n; @%p0 bra again;";
-  for (const std::string& latch :
-       {"add.s32 %r0, %r0, -1;" + test, "add.s32 %r0, %r0, %r1;" + test, rises + rises + test,
-        "@%p1 " + rises + test, rises + "add.s32 %n, %n, %r1;" + test,
-        rises + "setp.eq.s32 %p0, %r0, %n; @%p0 bra again;"}) {
+  const std::vector<std::string> uncounted{"add.s32 %r0, %r0, -1;" + test,
+                                           "add.s32 %r0, %r0, %r1;" + test,
+                                           rises + rises + test,
+                                           "@%p1 " + rises + test,
+                                           rises + "add.s32 %n, %n, %r1;" + test,
+                                           rises + "setp.eq.s32 %p0, %r0, %n; @%p0 bra again;"};
+  for (const std::string& latch : uncounted) {
     CAPTURE(latch);
     CHECK(!facts_of("again: " + latch).counted.exists());
   }

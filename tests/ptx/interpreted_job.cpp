@@ -48,8 +48,9 @@ words interpreted_module::launch(const kernel_case& kernel) {
 words interpreted_module::run_job(const kernel_case& kernel, const chunked::options& options) {
   return with_buffers(kernel, [&](cudaFunction_t function, unsigned* out, unsigned* in) {
     if (!last_kernel_ || last_kernel_->loaded != function) {
-      last_kernel_.reset(
-          new detail::given_ptx{ptx_, {}, function});  // NOLINT(modernize-make-unique)
+      last_kernel_ = std::make_unique<detail::given_ptx>();
+      last_kernel_->text = ptx_;
+      last_kernel_->loaded = function;
     }
     const auto run = [&](const detail::rewritten_call& call) {
       return run_interpreted(*cuda_, call, options);

@@ -141,6 +141,9 @@ TEST_CASE("what cannot move to another module is named, and the kernel is one la
        {"arguments are not its callee's", no_argument, function_text("f", "bar.sync 0;")},
        {"a call that passes a register for a .param", ".param .b32 r; call (r), f, (%x);",
         function_text("f", "bar.sync 0;")},
+       {"a call through a pointer with an argument over 4 KiB",
+        ".param .b8 a[5000]; call %in, (a);",
+        ".func f(.param .b8 a[5000]) { ret; } .global .u64 _ZTV = f;"},
        {"%ctaid.x" + in_recursion, call_of("f"), recursive("mov.u32 %x, %ctaid.x;")},
        {"a possible wait, atom.exch.b32," + in_recursion, call_of("f"),
         recursive("atom.exch.b32 %x, [%x], 1;")}});
@@ -149,7 +152,7 @@ TEST_CASE("what cannot move to another module is named, and the kernel is one la
 TEST_CASE("a kernel beyond one of the rewriter's limits is one launch") {
   const auto nested = [](int depth) {
     std::string body = churn;
-    for (int i = 0; i < depth; ++i) body = repeated(churn + body, "2");
+    for (int i = 0; i < depth; ++i) body = repeated(body.insert(0, churn), "2");
     return body;
   };
   // The strips of a loop are one more level.

@@ -13,6 +13,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <stdexcept>
@@ -80,26 +81,23 @@ void check_under_stress(const shape& one, job_comparison& jobs) {
   if (!one.is(unedited::short_blocks)) CHECK(jobs.suspends());
 }
 
-TEST_CASE("each shape has one launch's output under stress, at a tiny budget and in outer loops") {
-  assembler outputs(4);
-  for_each_shape(shapes_in("shapes.o"), unedited::gpu_only,
-                 [&](const shape& one, const std::string& ptx) {
-                   job_comparison jobs(ptx, case_of(one), gpu_for(one, 1), &outputs);
-                   check_under_stress(one, jobs);
-                   jobs.check_job(quiet(30us));
-                   jobs.check_job(stressed(chunked::suspend_in::outer_loops));
-                 });
+void check_all_modes(const std::string& ptx, unsigned left_out, unsigned seed, assembler outputs) {
+  for_each_shape(ptx, left_out, [&](const shape& one, const std::string& own) {
+    job_comparison jobs(own, case_of(one), gpu_for(one, seed), &outputs);
+    check_under_stress(one, jobs);
+    jobs.check_job(quiet(30us));
+    jobs.check_job(stressed(chunked::suspend_in::outer_loops));
+  });
   outputs.check();
 }
 
+TEST_CASE("each shape has one launch's output under stress, at a tiny budget and in outer loops") {
+  check_all_modes(shapes_in("shapes.o"), unedited::gpu_only, 1, assembler(4));
+}
+
 TEST_CASE("each shape that is built with -G has one launch's output") {
-  assembler outputs(12);
-  for_each_shape(shapes_in("debug_shapes"), unedited::gpu_only | unedited::uses_library,
-                 [&](const shape& one, const std::string& ptx) {
-                   job_comparison jobs(ptx, case_of(one), gpu_for(one, 2), &outputs);
-                   check_under_stress(one, jobs);
-                 });
-  outputs.check();
+  check_all_modes(shapes_in("debug_shapes.o"), unedited::gpu_only | unedited::uses_library, 2,
+                  assembler(24));
 }
 
 TEST_CASE("each shape has one launch's output with its control in global memory") {

@@ -120,6 +120,16 @@ TEST_CASE("kernels of one name are refused if their code, variables or options d
   }
 }
 
+TEST_CASE("a kernel whose variables are not those of its PTX is one launch") {
+  const std::string body = repeated() + "ld.const.u32 %r0, [fixed]; st.global.u32 [total], %r0;";
+  const std::string text = kernel_text(body, ".global .u32 total; .const .u32 fixed[1];");
+  for (const std::string& given : {replaced(text, "total", "sum"), replaced(text, "[1]", "[2]")}) {
+    job_comparison jobs(text, main_kernel(4, 4, 20));
+    jobs.module.register_kernel("main", {{{given}, ""}});
+    CHECK(jobs.check_job(stressed()) == 1);
+  }
+}
+
 TEST_CASE("a rewritten module that does not compile leaves the original, as one launch") {
   job_comparison jobs(kernel_text(repeated()), main_kernel(4, 4, 20));
   jobs.cuda.on_load = [](const std::string& /*text*/) -> std::string {
