@@ -9,7 +9,7 @@ namespace test::interpreter {
 namespace {
 
 /// In lockstep, lanes give way to the rest of their warp after this many accesses that may wait.
-constexpr unsigned spins_before_deferring = 32;
+constexpr unsigned spins_before_deferring = 1024;
 constexpr unsigned steps_while_deferred = 2048;
 /// The size and the barrier that cooperative groups expect.
 constexpr std::size_t grid_workspace_bytes = 8;

@@ -35,8 +35,14 @@ TEST_CASE_METHOD(on_gpu, "virtual calls work whichever kernel made the object", 
 
 words call_steps(bool as_job) {
   const device_words out{words(all_threads)};
-  run_kernel(as_job, special.call_steps, read_variable<step_function>(special.chosen_steps),
-             out.data(), test_steps / 4);
+  const auto given = read_variable<step_function>(special.chosen_steps);
+  if (as_job) {
+    // A pointer to a function that is not virtual keeps the kernel from being sliced.
+    chunked_launch({test_blocks, test_threads}, test::stressed(), special.call_steps, given,
+                   out.data(), test_steps / 4);
+  } else {
+    run_kernel(false, special.call_steps, given, out.data(), test_steps / 4);
+  }
   return out.to_vector();
 }
 

@@ -18,6 +18,8 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -215,6 +217,22 @@ class driver_modules final : public module_api {
                doing);
   }
 
+  CHUNKED_DETAIL_COLD bool deepen_stack(context_id context, std::size_t more_bytes) override {
+    const std::scoped_lock lock(stack_mutex_);
+    std::size_t limit = 0;
+    cuda_check(cudaDeviceGetLimit(&limit, cudaLimitStackSize), "examining the stack's limit");
+    auto& [by_program, raised] = stack_limits_[context];
+    if (limit != raised) by_program = raised = limit;
+    const std::size_t wanted = by_program + by_program / 2 + more_bytes;
+    if (wanted <= limit) return true;
+    if (cudaDeviceSetLimit(cudaLimitStackSize, wanted) != cudaSuccess) {
+      static_cast<void>(cudaGetLastError());
+      return false;
+    }
+    cuda_check(cudaDeviceGetLimit(&raised, cudaLimitStackSize), "examining the stack's limit");
+    return true;
+  }
+
   void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) override {
     cuda_check(calls().queue_copy(reinterpret_cast<std::uintptr_t>(to),
                                   reinterpret_cast<std::uintptr_t>(from), bytes, stream),
@@ -263,6 +281,10 @@ class driver_modules final : public module_api {
     while (!log.empty() && log.back() == '\n') log.pop_back();
     return status;
   }
+
+  std::mutex stack_mutex_;
+  /// What the program has set, and what it was raised to.
+  std::map<context_id, std::pair<std::size_t, std::size_t>> stack_limits_;
 };
 
 }  // namespace chunked::detail

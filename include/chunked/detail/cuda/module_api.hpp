@@ -74,6 +74,9 @@ class module_api {
                                         std::size_t shared_bytes) = 0;
   virtual void launch(cudaFunction_t function, const launch_config& config, void** arguments,
                       const char* doing) = 0;
+  /// Raises the context's limit on each thread's stack to half as much again as the program has
+  /// set, and this many bytes more. Returns false if memory is short.
+  virtual bool deepen_stack(context_id /*context*/, std::size_t /*more_bytes*/) { return true; }
   /// From device memory to device memory.
   virtual void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) = 0;
 };

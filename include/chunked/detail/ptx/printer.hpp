@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/program.hpp>
 
@@ -95,7 +96,12 @@ class printer {
   }
 
   void add_blocks(const body& code, std::string& text) const {
-    const flow_graph graph(code);
+    id_list depths(code.blocks.size(), 0);
+    const loop_nest nest(code, true);
+    for (const loop& one : nest.all) {
+      for (const id at : one.blocks) ++depths[at];
+    }
+    const flow_graph graph(code, &depths);
     const id_list& order = graph.order();
     for (std::size_t i = 0; i < order.size(); ++i) {
       text += joined({block_label(order[i]), ":\n"});

@@ -13,6 +13,8 @@
 #include <chunked/detail/ptx/passes/link_callees.hpp>
 #include <chunked/detail/ptx/passes/place_guards.hpp>
 #include <chunked/detail/ptx/passes/place_polls.hpp>
+#include <chunked/detail/ptx/passes/remove_dead_code.hpp>
+#include <chunked/detail/ptx/passes/repeat_products.hpp>
 #include <chunked/detail/ptx/passes/replace_block_indices.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
 #include <chunked/detail/ptx/passes/share_variables.hpp>
@@ -58,12 +60,15 @@ class rewriter {
     return sizes;
   }
 
+  [[nodiscard]] bool is_for_debugging() const { return program_.units[0].is_debug; }
+
   /// Only once.
   /// @param ptxas_options Those that the original was built with.
   rewritten_kernel rewrite(const rewrite_settings& settings, std::string_view ptxas_options = {}) {
     try {
       link(ptxas_options);
       inliner(program_, plan_.kernel).run();
+      remove_dead_code(kernel().code);
       slice(settings);
     } catch (const obstacle& found) {
       return {slicing::not_at_all, without_controls(found.construct.substr(0, 500))};
@@ -116,6 +121,9 @@ class rewriter {
         allow_only(slicing::not_at_all, "code from files with and without -G");
       }
       if (!options.fuses || options.optimisation == 0) forbid_all_fusing(own.code);
+      if (own.results.empty() || program_.variables[own.results[0]].space != state_space::reg) {
+        remove_dead_code(own.code);
+      }
     }
   }
 
@@ -130,6 +138,7 @@ class rewriter {
     replace_block_indices(kernel().code, plan_.control_is_shared);
     const printer names(program_, functions);
 
+    result_.is_recursive = !obstacles.recursion().empty();
     result_.may_wait = may_wait_for_other_blocks(kernel().code);
     result_.construct = obstacles.against_suspending();
     result_.slicing = slicing::between_blocks;
@@ -174,6 +183,8 @@ class rewriter {
       poll_placer polls(code, has_shared_memory);
       if (polls.run(in_every_loop)) {
         guard_placer(code).run();
+        product_repeater(code).run();
+        remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
         plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);

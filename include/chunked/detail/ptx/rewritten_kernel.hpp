@@ -44,6 +44,7 @@ struct rewritten_kernel {
 
   // The others are for a kernel that is sliced at all.
   std::string text{};
+  bool is_recursive{};      ///< If so, it runs within the context's limit on the stack.
   unsigned optimisation{};  ///< The level to compile it with.
   std::vector<imported_address> addresses{};
   std::vector<copied_constant> constants{};

@@ -33,8 +33,12 @@ class original_kernel {
         given_(call.ptx),
         function_(function),
         name_(function != nullptr ? modules.name_of(function) : call.ptx->name) {
-    if (given_ != nullptr) sizes_ = ptx::rewriter({given_->text}, name_).parameter_sizes();
-    if (function_ == nullptr) module_ = modules.load(given_->text, 3);
+    if (given_ != nullptr) {
+      const ptx::rewriter parsed({given_->text}, name_);
+      sizes_ = parsed.parameter_sizes();
+      if (function_ == nullptr)
+        module_ = modules.load(given_->text, parsed.is_for_debugging() ? 0 : 3);
+    }
     try {
       if (function_ == nullptr) function_ = modules.find_function(module_, name_);
       attributes_ = modules.attributes(function_);
@@ -77,8 +81,7 @@ class original_kernel {
     ptx::rewritten_kernel first;
     const std::vector<ptx_source> sources = modules_->sources_of(address_, function_);
     for (const ptx_source& source : sources) {
-      std::vector<std::string_view> units;
-      for (const std::string& text : source.units) units.emplace_back(text);
+      const std::vector<std::string_view> units(source.units.begin(), source.units.end());
       ptx::rewritten_kernel next =
           ptx::rewriter(units, name_).rewrite(settings, source.ptxas_options);
       if (&source == sources.data()) {

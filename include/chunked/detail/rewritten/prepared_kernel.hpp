@@ -74,7 +74,7 @@ class prepared_kernel {
       check_cooperative(attributes, volume(call.config.grid), last_choice_.resident,
                         cuda.attribute(cudaDevAttrCooperativeLaunch) != 0);
     }
-    return last_choice_;
+    return with_stack(last_choice_);
   }
 
  private:
@@ -96,6 +96,18 @@ class prepared_kernel {
   static constexpr std::size_t most_static_shared_bytes = 48 << 10;
   /// With room for its alignment.
   static constexpr std::size_t control_bytes = sizeof(ptx::block_control) + 16;
+
+  /// Recursion gets what the kernel's own frame leaves of the stack. That frame has grown, and a
+  /// virtual call takes one more.
+  [[nodiscard]] choice with_stack(choice made) const {
+    if (made.rewrite == nullptr || !made.rewrite->kernel().is_recursive ||
+        modules_->deepen_stack(context_.id, made.rewrite->attributes().localSizeBytes)) {
+      return made;
+    }
+    made.rewrite = nullptr;
+    made.obstacle = "recursion, and the device has no memory for a deeper stack";
+    return made;
+  }
 
   CHUNKED_DETAIL_COLD choice choose_anew(cuda_api& cuda, const request& asked,
                                          cudaStream_t stream) {

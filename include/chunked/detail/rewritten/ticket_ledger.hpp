@@ -36,6 +36,8 @@ class ticket_ledger {
     slice.longest_strip = ~0U;
     slice.stress_seed = slice.stress_odds = 0;
     if (!plan.stress) return;
+    // A thread that waits for a suspended one may be long in drawing its own lot.
+    slice.deadline_ns = (std::min)(slice.deadline_ns, longest_stressed_ns);
     slice.poll_cycles = 0;
     slice.longest_strip = 1 + (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);
     slice.stress_seed = plan.stress->seed;
@@ -80,6 +82,8 @@ class ticket_ledger {
   }
 
  private:
+  static constexpr std::uint64_t longest_stressed_ns = 5'000'000;
+
   /// As of the last record. It never grows.
   [[nodiscard]] std::uint64_t left() const { return job_.blocks - started_ + waiting_; }
 

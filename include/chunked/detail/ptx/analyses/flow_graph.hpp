@@ -11,7 +11,8 @@ namespace chunked::detail::ptx {
 /// The reachable blocks of a body, and their edges read backwards.
 class flow_graph {
  public:
-  explicit flow_graph(const body& code)
+  /// @param depths If given, how many loops hold each block. The order then keeps loops together.
+  explicit flow_graph(const body& code, const id_list* depths = nullptr)
       : rank_(code.blocks.size(), none), predecessors_(code.blocks.size()) {
     id_list path{0};
     id_list taken(code.blocks.size(), 0);
@@ -24,7 +25,7 @@ class flow_graph {
         path.pop_back();
         continue;
       }
-      const bool is_swapped = next.size() == 2 && comes_first(code, next[0], next[1]);
+      const bool is_swapped = next.size() == 2 && comes_first(code, depths, next[0], next[1]);
       const id target = next[taken[at]++ ^ (is_swapped ? 1U : 0U)];
       predecessors_[target].push_back(at);
       if (rank_[target] == none) path.push_back(target);
@@ -45,13 +46,16 @@ class flow_graph {
 
  private:
   /// The order keeps to that of the source, but an early return stands right at its branch.
-  static bool comes_first(const body& code, id one, id other) {
+  static bool comes_first(const body& code, const id_list* depths, id one, id other) {
     const auto only_exits = [&](id at) {
       const block& own = code.blocks[at];
       return own.end == ending::exit && own.code.size() == 1 &&
              own.code[0].does == effect::verbatim;
     };
-    return only_exits(one) != only_exits(other) ? only_exits(one) : one < other;
+    if (only_exits(one) != only_exits(other)) return only_exits(one);
+    if (depths != nullptr && (*depths)[one] != (*depths)[other])
+      return (*depths)[one] > (*depths)[other];
+    return one < other;
   }
 
   id_list order_;

@@ -10,6 +10,7 @@
 // ptxas fuses a product into the sums that use it, which then round once and not twice. It does so
 // if neither names a rounding mode, if nothing else uses the product, and if all are in one of its
 // own blocks. A pass that splits or joins such blocks would change the result's last bit.
+// constant_factors.hpp has the products that are fused from block to block.
 namespace chunked::detail::ptx {
 
 inline bool is_unrounded_real(const instruction& one) {
@@ -79,14 +80,17 @@ class fused_products {
 
  private:
   void add(const instruction& one, bool is_apart) {
-    const bool passes_on = (one.base() == "mov" || one.base() == "neg") && one.reg(1) != none;
-    id result = passes_on ? held_[one.reg(1)] : none;
+    const bool passes_on =
+        is_among(one.base(), "mov neg") || is_among(one.opcode, "cvt.f32.f32 cvt.f64.f64");
+    id result = none;
     regs_.clear();
-    if (!passes_on) add_uses(one, regs_);
+    add_uses(one, regs_);
     for (const id reg : regs_) {
       if (held_[reg] == none || held_[reg] < first_) continue;
       product& used = products_[held_[reg]];
-      if (is_fusable_sum(one) && !is_apart) {
+      if (passes_on) {
+        result = held_[reg];
+      } else if (is_fusable_sum(one) && !is_apart) {
         used.last_sum = position_;
       } else {
         used.has_other_use = true;

@@ -86,9 +86,38 @@ class lockstep {
     if (one.base() == "activemask") return true;
     if (one.base() != "ld" || !one.has(".volatile") || one.has(".local")) return false;
     const id in = nest_->loop_of(at);
-    const bool may_wait = in != none && (*facts_)[in].waits_for != awaited::nobody;
-    if (has_shared_memory_ && !one.has(".global")) return !may_wait || stores_in_[in] != 0;
-    return !may_wait && has_volatile_store_;
+    const bool only_waits = is_in_wait(at) && stores_in_[in] == 0;
+    const bool may_be_shared = has_shared_memory_ && !one.has(".global");
+    return !only_waits && (may_be_shared || has_volatile_store_) && !follows_wait_on(one, at);
+  }
+
+  [[nodiscard]] bool is_in_wait(id at) const {
+    const id in = nest_->loop_of(at);
+    return in != none && (*facts_)[in].waits_for != awaited::nobody;
+  }
+
+  /// Whether it reads again what the loop just before it has waited for.
+  [[nodiscard]] bool follows_wait_on(const instruction& load, id at) const {
+    const id before = nest_->above.parent(at);
+    if (!is_in_wait(before) || nest_->contains(nest_->loop_of(before), at)) return false;
+    bool follows = false;
+    for (const instruction& one : code_->blocks[before].code) {
+      follows = follows || (one.opcode == load.opcode && have_same_address(one, load));
+    }
+    return follows;
+  }
+
+  [[nodiscard]] bool have_same_address(const instruction& one, const instruction& other) const {
+    if (one.operands.size() != 2 || other.operands.size() != 2) return false;
+    const operand& first = one.operands[1];
+    const operand& second = other.operands[1];
+    bool same = first.size() == second.size();
+    for (std::size_t i = 0; same && i < first.size(); ++i) {
+      same = first[i].kind == second[i].kind && first[i].index == second[i].index &&
+             first[i].value == second[i].value &&
+             (first[i].kind != term_kind::reg || written_->only(first[i]) != nullptr);
+    }
+    return same;
   }
 
   outcome scan(id at) {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
-#include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/loop_rounding.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/trip_counts.hpp>
+#include <chunked/detail/ptx/analyses/unrolling.hpp>
 #include <chunked/detail/ptx/analyses/waits.hpp>
 #include <chunked/detail/ptx/code.hpp>
 
@@ -20,6 +21,7 @@ inline constexpr std::uint64_t strip_cost = 16'384;
 struct loop_facts {
   counted_loop counted{};
   awaited waits_for{};
+  bool yields{};  ///< See loop_wait.
   /// Of one iteration, with the short loops inside it.
   std::uint64_t iteration_cost = 1;
   bool holds_long_loop{};
@@ -28,6 +30,8 @@ struct loop_facts {
   bool carries_product{};
   /// ptxas may unroll it, and so fuse products between iterations or with the code around it.
   bool fuses_when_unrolled{};
+  /// ptxas may move its test to the end, and so fuse other products than it could with a poll.
+  bool fuses_when_inverted{};
 
   /// Of one iteration, with the loops that ptxas may unroll whole inside it.
   std::uint64_t instructions{};
@@ -41,8 +45,9 @@ class loop_survey {
       : code_(&code),
         nest_(&nest),
         written_(&written),
-        paces_(code, nest, written),
-        products_(code),
+        waits_(code, nest, written),
+        unrollable_(code, nest, written),
+        rounding_(code, nest, written),
         facts_(nest.all.size()) {}
 
   std::vector<loop_facts> run() {
@@ -71,22 +76,25 @@ class loop_survey {
   void survey(id at, bool holds_cycle) {
     const loop& own = nest_->all[at];
     loop_facts& found = facts_[at];
-    const pacing pace = holds_cycle ? pacing::other : paces_.find(at);
     if (!holds_cycle) found.counted = trip_counter(*code_, *nest_, *written_, at).count();
-    if (pace == pacing::other) found.waits_for = awaited_in(*code_, own.blocks);
+    const loop_wait wait = waits_.find(at);
+    found.waits_for = wait.waits_for;
+    found.yields = wait.yields;
     const std::uint64_t trips = found.counted.most_trips;
     found.is_short = !found.holds_long_loop && found.waits_for == awaited::nobody &&
                      trips <= strip_cost / found.iteration_cost;
 
-    const bool may_unroll = pace == pacing::constant_steps && own.exits.size() == 1 &&
-                            !found.holds_lasting_loop && !forbids_unrolling(own) &&
-                            found.instructions <= largest_unrolled_body;
+    const bool may_unroll = !found.holds_lasting_loop &&
+                            found.instructions <= largest_unrolled_body && unrollable_.has_form(at);
     const bool may_vanish = may_unroll && found.counted.has_constant_trips &&
                             trips <= largest_unrolled_loop / (found.instructions + 1);
-    found.carries_product = carries_product(own);
+    found.carries_product = rounding_.carries_product(own);
     found.fuses_when_unrolled =
-        may_unroll && (found.carries_product ||
-                       (found.counted.has_constant_trips && fuses_at_ends(at, may_vanish)));
+        may_unroll && (found.carries_product || (found.counted.has_constant_trips &&
+                                                 (rounding_.fuses_at_ends(at, may_vanish) ||
+                                                  rounding_.fuses_from_afar(at))));
+
+    found.fuses_when_inverted = is_tested_at_top(own) && rounding_.fuses_when_copied(own.header);
 
     if (own.parent == none) return;
     loop_facts& outer = facts_[own.parent];
@@ -96,54 +104,23 @@ class loop_survey {
     if (may_vanish) outer.instructions += found.instructions;
   }
 
-  [[nodiscard]] bool forbids_unrolling(const loop& own) const {
-    const std::vector<instruction>& first = code_->blocks[own.header].code;
-    bool forbids = !first.empty() && first[0].opcode == no_unrolling;
-    for (const id at : own.blocks) {
-      for (const instruction& one : code_->blocks[at].code) {
-        forbids = forbids || one.does == effect::call;
-      }
+  [[nodiscard]] bool is_tested_at_top(const loop& own) const {
+    bool ends_in_jump = false;
+    for (const id latch : own.latches) {
+      const block& last = code_->blocks[latch];
+      const bool is_joint = nest_->graph.predecessors(latch).size() > 1;
+      ends_in_jump = ends_in_jump ||
+                     (last.end == ending::jump && (is_joint || !loop_rounding::only_copies(last)));
     }
-    return forbids;
-  }
-
-  std::size_t add_iteration(const loop& own, bool is_apart = false) {
-    std::size_t end = 0;
-    for (const id at : own.blocks) end = products_.add(code_->blocks[at], is_apart);
-    return end;
-  }
-
-  bool carries_product(const loop& own) {
-    products_.clear();
-    const std::size_t seam = add_iteration(own);
-    add_iteration(own);
-    return products_.is_open_at(seam);
-  }
-
-  /// With a constant number of trips, ptxas joins some first and last iterations to the blocks
-  /// around the loop, or all of them.
-  bool fuses_at_ends(id at, bool may_vanish) {
-    const loop& own = nest_->all[at];
-    const id_list& next = code_->blocks[own.exits[0]].next;
-    const block& after = code_->blocks[next[nest_->contains(at, next[0]) ? 1 : 0]];
-    products_.clear();
-    const std::size_t start = products_.add(code_->blocks[nest_->above.parent(own.header)]);
-    add_iteration(own);
-    if (!may_vanish) add_iteration(own, true);
-    const std::size_t end = add_iteration(own, !may_vanish);
-    products_.add(after, !may_vanish);
-    if (products_.is_open_at(start) || products_.is_open_at(end)) return true;
-    products_.clear();
-    const std::size_t last = add_iteration(own);
-    products_.add(after);
-    return products_.is_open_at(last);
+    return ends_in_jump && !own.exits.empty() && own.exits[0] == own.header;
   }
 
   const body* code_;
   const loop_nest* nest_;
   const definitions* written_;
-  pacing_finder paces_;
-  fused_products products_;
+  wait_finder waits_;
+  unrollable_loops unrollable_;
+  loop_rounding rounding_;
   std::vector<loop_facts> facts_;
 };
 

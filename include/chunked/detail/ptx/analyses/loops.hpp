@@ -29,14 +29,16 @@ class loop_nest {
   /// It bounds the work of the analyses that visit each loop's blocks.
   static constexpr std::size_t deepest = 64;
 
-  explicit loop_nest(const body& code)
+  /// @param has_strips Each strip is a loop too.
+  explicit loop_nest(const body& code, bool has_strips = false)
       : graph(code), above(graph), innermost_(code.blocks.size(), none) {
     const id_list& order = graph.order();
     for (std::size_t i = order.size(); i-- > 0;) find_loop_at(order[i]);
     for (const id at : order) {
       std::size_t depth = 0;
       for (id outer = innermost_[at]; outer != none; outer = all[outer].parent) {
-        if (++depth > deepest) allow_only(slicing::not_at_all, "loops nested over 64 deep");
+        if (++depth > deepest + (has_strips ? 1 : 0))
+          allow_only(slicing::not_at_all, "loops nested over 64 deep");
         all[outer].blocks.push_back(at);
       }
     }

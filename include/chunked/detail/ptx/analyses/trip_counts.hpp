@@ -189,14 +189,27 @@ class trip_counter {
     const std::int64_t nearest = rises ? bound.low - start.high : start.low - bound.high;
     const std::int64_t stride = std::abs(found.step);
     found.has_constant_trips = farthest == nearest;
-    const bool may_miss =
-        nearest < 0 || (stride != 1 && (farthest != nearest || nearest % stride != 0));
-    if (found.relation == "ne" ? may_miss
-                               : !found.is_signed && (std::min)(start.low, bound.low) < 0) {
-      return;
-    }
+    // A root that is written again may have one value in the start and another in the bound.
+    if (start.root != none && written_->of(start.root).size() != 1) return;
+    const bool may_miss = nearest < 0 || farthest == 0 ||
+                          (stride != 1 && (farthest != nearest || nearest % stride != 0));
+    if (found.relation == "ne" ? may_miss : may_wrap(found, start, bound)) return;
     found.most_trips =
         static_cast<std::uint64_t>((std::max<std::int64_t>)(farthest, 0) / stride + 1);
+  }
+
+  /// Whether the index may step past the end of its type while it is compared with the bound.
+  static bool may_wrap(const counted_loop& found, const range& start, const range& bound) {
+    if (start.root != none) return false;
+    const std::int64_t half = found.is_wide ? largest_number : std::int64_t{1} << 31;
+    const std::int64_t least = found.is_signed ? -half : 0;
+    const std::int64_t most = found.is_signed ? half - 1 : 2 * half - 1;
+    if ((std::min)(start.low, bound.low) < least || (std::max)(start.high, bound.high) > most)
+      return true;
+    const std::int64_t strictness = is_among(found.relation, "lt gt") ? 1 : 0;
+    // A compiler guards a loop whose start may be its bound, so only the farthest start counts.
+    return found.step > 0 ? (std::max)(start.low, bound.high - strictness) + found.step > most
+                          : (std::min)(start.high, bound.low + strictness) + found.step < least;
   }
 
   const body* code_;

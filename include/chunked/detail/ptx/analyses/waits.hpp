@@ -6,8 +6,10 @@
 #include <chunked/detail/ptx/instruction_set.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace chunked::detail::ptx {
 
@@ -30,69 +32,179 @@ inline awaited awaited_in(const body& code, const id_list& blocks) {
   return most;
 }
 
-/// What decides when a loop ends.
-enum class pacing : std::uint8_t {
-  constant_steps,  ///< Only sums with constants, as in the loops that ptxas unrolls.
-  own_registers,   ///< Only what the thread computes from its values at the loop's start.
-  other,           ///< Perhaps memory, a clock or other threads.
+struct loop_wait {
+  awaited waits_for{};
+  /// Whether ptxas makes it yield, after which the rest of the warp does not wait for its lanes. It
+  /// does if the exit depends on an atomic or ordered read, or a volatile one of global memory.
+  bool yields{};
 };
 
-/// Follows the conditions of a loop's exits back to all that they are computed from.
-class pacing_finder {
+/// Finds whether a loop's exit depends on a read that may see another thread's write. It follows
+/// such reads through registers, memory and branches.
+class wait_finder {
  public:
-  pacing_finder(const body& code, const loop_nest& nest, const definitions& written)
-      : code_(&code), nest_(&nest), written_(&written), seen_in_(code.registers.size(), none) {}
+  wait_finder(const body& code, const loop_nest& nest, const definitions& written)
+      : code_(&code),
+        nest_(&nest),
+        written_(&written),
+        of_register_(code.registers.size(), 0),
+        of_block_(code.blocks.size(), 0) {}
 
-  pacing find(id paced) {
-    const loop& own = nest_->all[paced];
-    if (own.exits.empty()) return pacing::other;
-    id_list work;
-    for (const id at : own.exits) {
-      if (!runs_once(paced, at)) return pacing::other;
-      work.push_back(code_->blocks[at].condition);
+  loop_wait find(id examined) {
+    loop_ = &nest_->all[examined];
+    if (awaited_in(*code_, loop_->blocks) == awaited::nobody || only_retries(examined)) return {};
+    start();
+    while (std::exchange(changed_, false)) {
+      for (std::size_t i = 0; i < loop_->blocks.size(); ++i) follow_block(i);
     }
-    pacing found = pacing::constant_steps;
-    while (!work.empty()) {
-      const id reg = work.back();
-      work.pop_back();
-      if (std::exchange(seen_in_[reg], paced) == paced) continue;
-      for (const location place : written_->of(reg)) {
-        if (!nest_->contains(paced, place.block)) continue;
-        if (!runs_once(paced, place.block)) return pacing::other;
-        found = (std::max)(found, pacing_of(written_->at(place)));
-        add_uses(written_->at(place), work);
-      }
+    for (const id at : loop_->exits) {
+      of_exit_ |= of_block_[at] | of_register_[code_->blocks[at].condition];
+    }
+    for (const id reg : touched_) of_register_[reg] = 0;
+    touched_.clear();
+    if (of_exit_ == 0) return {};
+    return {(of_exit_ & any_block) != 0 ? awaited::any_block : awaited::own_block,
+            (of_exit_ & yielding) != 0};
+  }
+
+ private:
+  /// What a value may depend on.
+  using sources = id;
+  static constexpr sources own_block = 1;
+  static constexpr sources any_block = 2;
+  static constexpr sources yielding = 4;
+
+  static sources sources_of(awaited whom) {
+    if (whom == awaited::nobody) return 0;
+    return whom == awaited::own_block ? own_block : any_block;
+  }
+
+  /// The register that holds the same value, by copies within the loop.
+  [[nodiscard]] id origin_of(id reg, id in_loop) const {
+    for (int steps = 0; steps < 8 && reg != none; ++steps) {
+      const instruction* const source = write_in(reg, in_loop);
+      if (source == nullptr || source->base() != "mov") break;
+      reg = source->reg(1);
+    }
+    return reg;
+  }
+
+  [[nodiscard]] const instruction* write_in(id reg, id in_loop) const {
+    const instruction* found = nullptr;
+    for (const location place : written_->of(reg)) {
+      if (!nest_->contains(in_loop, place.block)) continue;
+      if (found != nullptr) return nullptr;
+      found = &written_->at(place);
     }
     return found;
   }
 
- private:
-  [[nodiscard]] bool runs_once(id paced, id at) const {
-    bool is_passed = nest_->loop_of(at) == paced;
-    for (const id latch : nest_->all[paced].latches) {
-      is_passed = is_passed && nest_->above.dominates(at, latch);
+  /// A compare-and-swap that expects what it last returned, until it does return that, fails only
+  /// because another thread has just succeeded.
+  [[nodiscard]] bool only_retries(id examined) const {
+    if (loop_->blocks.size() != 1 || loop_->exits.size() != 1) return false;
+    const block& own = code_->blocks[loop_->header];
+    const instruction* const test = write_in(own.condition, examined);
+    if (own.end != ending::branch || test == nullptr || test->operands.size() != 3) return false;
+    const bool stays_if_true = (own.next[0] == loop_->header) != own.is_negated;
+    const id result = origin_of(test->reg(1), examined);
+    if (!begins_with(test->opcode, stays_if_true ? "setp.ne." : "setp.eq.") || result == none ||
+        result != origin_of(test->reg(2), examined)) {
+      return false;
     }
-    return is_passed;
+    const instruction* const swap = write_in(result, examined);
+    return swap != nullptr && swap->has(".cas") && origin_of(swap->reg(2), examined) == result;
   }
 
-  [[nodiscard]] pacing pacing_of(const instruction& one) const {
-    const bool reads_constant =
-        one.does == effect::constant_read || (one.does == effect::read && one.has(".const"));
-    if (reads_constant) return pacing::own_registers;
-    if (one.does != effect::compute || one.base() == "activemask" ||
-        !find_special(one, special_kind::changing).empty()) {
-      return pacing::other;
+  void start() {
+    has_fence_ = false;
+    of_exit_ = of_stack_ = of_memory_ = 0;
+    changed_ = true;
+    for (const id at : loop_->blocks) {
+      of_block_[at] = 0;
+      for (const instruction& one : code_->blocks[at].code) {
+        has_fence_ = has_fence_ || one.does == effect::fence;
+        // What these read and write is not known.
+        if (one.does == effect::unknown || one.does == effect::unsuspendable) {
+          of_exit_ |= sources_of(awaited_by(one));
+        }
+      }
     }
-    const bool adds_constant = is_among(one.base(), "add sub") &&
-                               written_->folded(one.single(2)).kind == term_kind::number;
-    return adds_constant || is_among(one.base(), "mov cvt setp not") ? pacing::constant_steps
-                                                                     : pacing::own_registers;
+  }
+
+  void add(sources& to, sources more) {
+    changed_ = changed_ || (more & ~to) != 0;
+    to |= more;
+  }
+
+  [[nodiscard]] sources read_by(const instruction& one) const {
+    if (one.does == effect::strong_read) {
+      const bool yields = one.base() == "atom" || has_any(one, ".relaxed .acquire") ||
+                          (one.has(".volatile") && !one.has(".shared"));
+      return sources_of(awaited_by(one)) | (yields ? yielding : 0);
+    }
+    if (one.does != effect::read && one.does != effect::call) return 0;
+    if (has_any(one, ".local .param")) return of_stack_;
+    const sources fenced = one.has(".shared") ? own_block : any_block;
+    return (has_any(one, ".shared .global .const") ? 0 : of_stack_) | (of_memory_ & ~yielding) |
+           (has_fence_ && !has_any(one, ".const .nc") ? fenced : 0);
+  }
+
+  void follow(const instruction& one, sources depends_on) {
+    regs_.clear();
+    add_uses(one, regs_);
+    for (const id reg : regs_) depends_on |= of_register_[reg];
+    depends_on |= read_by(one);
+    if (depends_on == 0) return;
+    regs_.clear();
+    add_results(one, regs_);
+    for (const id reg : regs_) {
+      if (of_register_[reg] == 0) touched_.push_back(reg);
+      add(of_register_[reg], depends_on);
+    }
+    if (one.does != effect::write && one.does != effect::call && one.base() != "atom") return;
+    if (!has_any(one, ".shared .global")) add(of_stack_, depends_on);
+    if (!has_any(one, ".local .param")) add(of_memory_, depends_on);
+  }
+
+  /// A branch decides over the blocks up to the first that no edge from them passes by.
+  void follow_block(std::size_t place) {
+    const id_list& blocks = loop_->blocks;
+    const block& own = code_->blocks[blocks[place]];
+    for (const instruction& one : own.code) follow(one, of_block_[blocks[place]]);
+    const sources decides = own.condition != none ? of_register_[own.condition] : 0;
+    if (decides == 0) return;
+    const flow_graph& graph = nest_->graph;
+    const id own_rank = graph.rank(blocks[place]);
+    id first = own_rank + 1;
+    id end = 0;
+    for (std::size_t i = place; i < blocks.size() && (i == place || graph.rank(blocks[i]) < end);
+         ++i) {
+      for (const id target : code_->blocks[blocks[i]].next) {
+        first = (std::min)(first, graph.rank(target));
+        end = (std::max)(end, target == loop_->header ? none : graph.rank(target));
+      }
+    }
+    for (const id at : blocks) {
+      if (graph.rank(at) >= first && (graph.rank(at) < end || graph.rank(at) <= own_rank)) {
+        add(of_block_[at], decides);
+      }
+    }
   }
 
   const body* code_;
   const loop_nest* nest_;
   const definitions* written_;
-  id_list seen_in_;  ///< For each register, the last loop for which it was followed.
+  const loop* loop_{};
+  id_list of_register_;
+  id_list of_block_;  ///< What decides whether it runs.
+  id_list touched_;   ///< The registers that depend on anything.
+  id_list regs_;
+  sources of_stack_{};
+  sources of_memory_{};
+  sources of_exit_{};
+  bool has_fence_{};
+  bool changed_{};
 };
 
 }  // namespace chunked::detail::ptx

@@ -75,13 +75,20 @@ class strip_cutter {
     const std::string subtract = joined({"sub.s", bits});
     const term index = reg_term(counted.index);
     const bool rises = counted.step > 0;
+    const term stride = number_term(std::abs(counted.step));
 
-    term reach = add(strip_, type, counted.is_wide ? "mul.wide.u32" : "mul.lo.u32",
-                     {length(), number_term(std::abs(counted.step))});
+    term reach =
+        add(strip_, type, counted.is_wide ? "mul.wide.u32" : "mul.lo.u32", {length(), stride});
     const term distance =
         add(strip_, type, subtract, {rises ? counted.bound : index, rises ? index : counted.bound});
-    term is_far = add(strip_, ".pred", joined({"setp.gt.u", bits}), {distance, reach});
-    if (counted.relation != "ne") {
+    // A distance of 0 is one of the whole type.
+    const term gap = add(strip_, type, subtract, {distance, number_term(1)});
+    term is_far = add(strip_, ".pred", joined({"setp.ge.u", bits}), {gap, reach});
+    if (counted.relation == "ne" && stride.value != 1) {
+      // The index may step over the bound, and then go on for ever.
+      const term rest = add(strip_, type, joined({"rem.u", bits}), {distance, stride});
+      is_far = add(strip_, ".pred", joined({"setp.ne.or.u", bits}), {rest, number_term(0), is_far});
+    } else if (counted.relation != "ne") {
       const term is_before = add(strip_, ".pred", compare, {index, counted.bound});
       is_far = add(strip_, ".pred", "and.pred", {is_far, is_before});
     }

@@ -81,8 +81,9 @@ class inliner {
     if (one.does == effect::compute) {
       return one.base() == "activemask" || !find_special(one, special_kind::of_launch).empty();
     }
-    return one.does == effect::write ? one.has(".volatile")
-                                     : one.does != effect::read && one.does != effect::verbatim;
+    return one.does == effect::write
+               ? one.has(".volatile") || one.base() == "atom" || one.base() == "cp"
+               : one.does != effect::read && one.does != effect::verbatim;
   }
 
   /// A function that moves the stack pointer needs a frame of its own.

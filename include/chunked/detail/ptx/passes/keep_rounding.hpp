@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chunked/detail/ptx/analyses/constant_factors.hpp>
+#include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
@@ -42,14 +44,16 @@ inline void round_product(body& code, block& own, std::size_t position) {
                                 offsetof(slice_parameters, zero)));
 }
 
-/// ptxas neither fuses across a call nor unrolls a loop that has one. This is for code that will be
-/// part of the kernel, and whose calls may be inlined.
+/// ptxas unrolls no loop that has a call, and fuses across one only with a constant factor. This is
+/// for code that will be part of the kernel, and whose calls may be inlined.
 inline void keep_rounding_at_calls(body& code) {
   const loop_nest nest(code);
+  const definitions written(code, nest.graph);
   fused_products products(code);
   id_list headers;
+  std::vector<location> unfused;
   for (const id at : nest.graph.order()) {
-    block& own = code.blocks[at];
+    const block& own = code.blocks[at];
     id_list calls_before{0};
     for (const instruction& one : own.code) {
       calls_before.push_back(calls_before.back() + (one.does == effect::call ? 1 : 0));
@@ -58,12 +62,15 @@ inline void keep_rounding_at_calls(body& code) {
     if (nest.loop_of(at) != none) headers.push_back(nest.all[nest.loop_of(at)].header);
     products.clear();
     products.add(own);
-    const std::vector<fused_products::product> fused = products.all();
-    for (std::size_t i = fused.size(); i-- > 0;) {
-      if (calls_before[fused[i].position] != calls_before[fused[i].last_sum]) {
-        round_product(code, own, fused[i].position);
+    for (const fused_products::product& one : products.all()) {
+      if (calls_before[one.position] != calls_before[one.last_sum] &&
+          constant_factors(written).find_in(own.code[one.position]) == 0) {
+        unfused.push_back({at, static_cast<id>(one.position)});
       }
     }
+  }
+  for (std::size_t i = unfused.size(); i-- > 0;) {
+    round_product(code, code.blocks[unfused[i].block], unfused[i].index);
   }
   for (const id header : headers) forbid_unrolling(code.blocks[header]);
 }

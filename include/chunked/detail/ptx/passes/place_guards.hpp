@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chunked/detail/ptx/analyses/constant_factors.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
 #include <chunked/detail/ptx/analyses/lockstep.hpp>
 #include <chunked/detail/ptx/analyses/meetings.hpp>
+#include <chunked/detail/ptx/analyses/waits.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
@@ -31,7 +33,8 @@ class guard_placer {
         graph_(code),
         written_(code, graph_),
         products_(code),
-        guards_(code.blocks.size()) {}
+        guards_(code.blocks.size()),
+        has_strong_reads_(awaited_in(code, graph_.order()) != awaited::nobody) {}
 
   guard_placer(const guard_placer&) = delete;
   guard_placer& operator=(const guard_placer&) = delete;
@@ -174,6 +177,8 @@ class guard_placer {
       products_.add(own);
       open_until_.assign(own.code.size() + 1, 0);
       for (const fused_products::product& one : products_.all()) {
+        // repeat_products.hpp sees to the others.
+        if (constant_factors(written_).find_in(own.code[one.position]) != 0) continue;
         open_until_[one.position + 1] = static_cast<id>(one.last_sum);
       }
       for (std::size_t i = 1; i < open_until_.size(); ++i) {
@@ -191,7 +196,11 @@ class guard_placer {
     return index;
   }
 
-  static bool may_pass(const instruction& one, const term& mask) {
+  /// Another thread may need to see a write before it can come to the guard.
+  [[nodiscard]] bool may_pass(const instruction& one, const term& mask) const {
+    const bool writes =
+        one.does == effect::write || one.base() == "atom" || one.does == effect::fence;
+    if (writes && has_strong_reads_ && !one.has(".local")) return false;
     id_list results;
     add_results(one, results);
     const bool sets_mask = mask.kind == term_kind::reg &&
@@ -215,6 +224,7 @@ class guard_placer {
   definitions written_;
   fused_products products_;
   std::vector<std::vector<guard>> guards_;  ///< For each block, before each instruction.
+  bool has_strong_reads_;
   std::vector<location> guarded_operations_;
   id scanned_ = none;
   /// For each index in that block, the last sum of the products before it.

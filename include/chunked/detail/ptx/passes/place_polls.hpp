@@ -5,6 +5,7 @@
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/passes/cut_strips.hpp>
 
 #include <cstddef>
@@ -35,12 +36,17 @@ class poll_placer {
     const bool cycles_may_wait = awaited_in(*code_, nest_.graph.order()) != awaited::nobody;
     std::vector<suspension_point> polls;
     for (id at = 0; at < facts_.size(); ++at) {
-      if (facts_[at].fuses_when_unrolled) keep_whole(at);
+      if (facts_[at].fuses_when_unrolled || facts_[at].fuses_when_inverted) keep_whole(at);
       polls.push_back(choose(at, in_every_loop));
     }
-    bool has_polls = !nest_.irreducible.empty();
-    for (const edge& closing : nest_.irreducible) {
-      poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait));
+    bool has_polls = false;
+    if (cycles_fuse()) {
+      leave_unpolled(cycles_may_wait);
+    } else {
+      for (const edge& closing : nest_.irreducible) {
+        poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait, false));
+        has_polls = true;
+      }
     }
     // Outer loops come first, because cutting a loop moves the edges that leave it.
     for (std::size_t at = facts_.size(); at-- > 0;) {
@@ -63,12 +69,41 @@ class poll_placer {
     if (gap_.empty()) gap_ = construct;
   }
 
+  void leave_unpolled(bool may_wait) {
+    constexpr const char* construct =
+        "a loop that is left or entered in its middle, and whose rounding depends on how ptxas "
+        "reshapes it, as a product feeds a sum in another part of it (use __fmul_rn or fmaf)";
+    if (may_wait) allow_only(slicing::between_blocks, construct);
+    note_gap(construct);
+  }
+
+  /// For the cycles that are no loops. In the graph's order, their blocks lie between the ends of
+  /// the edge that closes them.
+  bool cycles_fuse() {
+    loop_rounding rounding(*code_, nest_, written_);
+    const flow_graph& graph = nest_.graph;
+    id_list members;
+    for (const edge& closing : nest_.irreducible) {
+      for (id rank = graph.rank(closing.to); rank <= graph.rank(closing.from); ++rank) {
+        members.push_back(graph.order()[rank]);
+      }
+    }
+    bool fuses = false;
+    for (const id at : members) fuses = fuses || rounding.fuses_when_copied(at);
+    for (const id at : members) code_->blocks[at].must_stay_whole |= fuses;
+    return fuses;
+  }
+
   suspension_point choose(id at, bool in_every_loop) {
     const loop_facts& facts = facts_[at];
     const bool may_wait = facts.waits_for != awaited::nobody;
     if (facts.is_short) return {};
     if (!in_every_loop && !may_wait && nest_.all[at].parent != none) {
       note_gap("an inner loop, and options.suspend_in is outer_loops");
+      return {};
+    }
+    if (facts.fuses_when_inverted) {
+      leave_unpolled(may_wait);
       return {};
     }
     if (facts.fuses_when_unrolled &&
@@ -78,13 +113,19 @@ class poll_placer {
           "another iteration (pass the count as an argument, or use __fmul_rn)");
       return {};
     }
-    return poll_for(nest_.all[at].header, may_wait);
+    return poll_for(nest_.all[at].header, may_wait, facts.yields);
   }
 
-  /// A loop that waits must be able to suspend a single lane. The rest of its warp would not have
-  /// waited long for that lane in one launch either, since ptxas makes such a loop yield to them.
-  suspension_point poll_for(id header, bool may_wait) {
+  /// A loop that waits must be able to suspend a single lane. If the loop yields, the rest of its
+  /// warp would not have waited long for that lane in one launch either.
+  suspension_point poll_for(id header, bool may_wait, bool yields) {
     if (!lockstep_.binds(header)) return {point_kind::poll};
+    if (may_wait && !yields) {
+      allow_only(
+          slicing::between_blocks,
+          "a loop that may wait, before code that may count on the lanes of a warp running in "
+          "step (volatile memory or activemask, with no __syncwarp before it)");
+    }
     if (may_wait) {
       const id clock = code_->add_register(".b32");
       code_->blocks[nest_.above.parent(header)].code.push_back(
@@ -99,8 +140,11 @@ class poll_placer {
 
   void keep_whole(id at) {
     const loop& own = nest_.all[at];
-    for (const id member : own.blocks) code_->blocks[member].must_stay_whole = true;
-    if (!facts_[at].counted.has_constant_trips) return;
+    for (const id member : facts_[at].fuses_when_unrolled ? own.blocks : own.latches) {
+      code_->blocks[member].must_stay_whole = true;
+    }
+    code_->blocks[own.header].must_stay_whole = true;
+    if (!facts_[at].counted.has_constant_trips && !facts_[at].fuses_when_inverted) return;
     code_->blocks[nest_.above.parent(own.header)].must_stay_whole = true;
     for (const id target : code_->blocks[own.exits[0]].next) {
       code_->blocks[target].must_stay_whole = true;

@@ -67,7 +67,7 @@ inline id resume_block(const body& code, id point) {
 class resume_router {
  public:
   explicit resume_router(const body& code)
-      : code_(&code), nest_(code), written_(code, nest_.graph), live_(code, nest_.graph) {}
+      : code_(&code), nest_(code, true), written_(code, nest_.graph), live_(code, nest_.graph) {}
 
   resume_routes run(bool keeps_branches) {
     const std::size_t count = code_->blocks.size();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/parse/declarations.hpp>
@@ -53,6 +55,8 @@ class variable_sharer {
         function_entry_(whole.functions.size(), none) {}
 
   void run(body& code) {
+    if (code.blocks.empty()) return;
+    point_to_original_constants(code);
     for (block& own : code.blocks) {
       std::vector<instruction> old = std::exchange(own.code, {});
       for (instruction& one : old) {
@@ -68,6 +72,28 @@ class variable_sharer {
   [[nodiscard]] const std::vector<imported_address>& table() const { return table_; }
 
  private:
+  /// A pointer may be stored or compared, so it must not be one to the new module's copy. Marks the
+  /// variable in each with `text`.
+  void point_to_original_constants(body& code) const {
+    const flow_graph graph(code);
+    const definitions written(code, graph);
+    for (block& own : code.blocks) {
+      for (instruction& one : own.code) {
+        if (one.base() != "cvta" || !one.has(".const")) continue;
+        const instruction* const source = written.only(one.single(1));
+        term target =
+            source != nullptr && source->base() == "mov" ? source->single(1) : one.single(1);
+        if (target.kind != term_kind::variable) {
+          allow_only(slicing::not_at_all, "a computed pointer into constant memory");
+        }
+        if (is_literal(program_->variables[target.index])) continue;
+        target.text = in_original;
+        one.opcode = "mov.u64";
+        one.operands[1] = {target};
+      }
+    }
+  }
+
   void replace(term& part, body& code, block& own) {
     const id entry = entry_for(part);
     if (entry == none) return;
@@ -90,7 +116,8 @@ class variable_sharer {
     }
     if (part.kind != term_kind::variable) return none;
     const variable& named = program_->variables[part.index];
-    if (named.space != state_space::global || is_literal(named)) return none;
+    if ((named.space != state_space::global && part.text != in_original) || is_literal(named))
+      return none;
     id& entry = variable_entry_[part.index];
     if (entry == none) {
       check_name_is_unique(*program_, named);
@@ -118,6 +145,8 @@ class variable_sharer {
     allow_only(slicing::not_at_all, joined({"a pointer to ", program_->functions[wanted].name,
                                             ", which is no virtual function"}));
   }
+
+  static constexpr std::string_view in_original = "original";
 
   const program* program_;
   const char* load_;

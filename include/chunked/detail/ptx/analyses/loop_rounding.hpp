@@ -1,0 +1,147 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/constant_factors.hpp>
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+
+#include <cstddef>
+#include <vector>
+
+namespace chunked::detail::ptx {
+
+/// Finds the loops whose rounding depends on how ptxas reshapes them, because the copies that it
+/// makes of their blocks bring a product and a sum together, or part them.
+class loop_rounding {
+ public:
+  loop_rounding(const body& code, const loop_nest& nest, const definitions& written)
+      : code_(&code), nest_(&nest), written_(&written), factors_(written), products_(code) {}
+
+  /// Whether a product of one iteration feeds only sums of the next.
+  bool carries_product(const loop& own) {
+    products_.clear();
+    const std::size_t seam = add_iteration(own);
+    add_iteration(own);
+    return products_.is_open_at(seam);
+  }
+
+  /// With a constant number of trips, ptxas joins some first and last iterations to the blocks
+  /// around the loop, or all of them.
+  bool fuses_at_ends(id at, bool may_vanish) {
+    const loop& own = nest_->all[at];
+    const id_list& next = code_->blocks[own.exits[0]].next;
+    const block& after = code_->blocks[next[nest_->contains(at, next[0]) ? 1 : 0]];
+    products_.clear();
+    const std::size_t start = products_.add(code_->blocks[nest_->above.parent(own.header)]);
+    add_iteration(own);
+    if (!may_vanish) add_iteration(own, true);
+    const std::size_t end = add_iteration(own, !may_vanish);
+    products_.add(after, !may_vanish);
+    if (products_.is_open_at(start) || products_.is_open_at(end)) return true;
+    products_.clear();
+    const std::size_t last = add_iteration(own);
+    products_.add(after);
+    return products_.is_open_at(last);
+  }
+
+  /// The same for a product with a constant factor, which need not be near: one that a sum in the
+  /// loop starts from, or one in the loop that a sum after it uses.
+  bool fuses_from_afar(id at) {
+    find_sums();
+    for (const id member : nest_->all[at].blocks) {
+      for (const instruction& one : code_->blocks[member].code) {
+        const id reg = one.has_result ? one.reg(0) : none;
+        if (reg == none || sums_of_[reg].empty()) continue;
+        for (const location place : written_->of(reg)) {
+          if (!makes_constant_product(written_->at(place))) continue;
+          const bool is_inside = nest_->contains(at, place.block);
+          for (const id sum : sums_of_[reg]) {
+            if (nest_->contains(at, sum) != is_inside) return true;
+          }
+        }
+      }
+    }
+    return false;
+  }
+
+  /// A loop that is tested at its top gets a copy of its header before it, and one at its end. A
+  /// cycle with several entries gets copies of any of its blocks.
+  bool fuses_when_copied(id copied) {
+    find_sums();
+    for (const id from : nest_->graph.predecessors(copied)) {
+      products_.clear();
+      const id_list& further = nest_->graph.predecessors(from);
+      if (further.size() == 1 && only_copies(code_->blocks[from]))
+        products_.add(code_->blocks[further[0]]);
+      const std::size_t seam = products_.add(code_->blocks[from]);
+      products_.add(code_->blocks[copied]);
+      if (products_.is_open_at(seam)) return true;
+    }
+    bool fuses = false;
+    for (const instruction& one : code_->blocks[copied].code) {
+      fuses = fuses || feeds_other_block(one, copied) || takes_one_of_several(one);
+    }
+    return fuses;
+  }
+
+  /// ptxas takes such a block for an empty one.
+  static bool only_copies(const block& own) {
+    bool copies = true;
+    for (const instruction& one : own.code) copies = copies && one.base() == "mov";
+    return copies;
+  }
+
+ private:
+  std::size_t add_iteration(const loop& own, bool is_apart = false) {
+    std::size_t end = 0;
+    for (const id at : own.blocks) end = products_.add(code_->blocks[at], is_apart);
+    return end;
+  }
+
+  [[nodiscard]] bool feeds_other_block(const instruction& one, id at) const {
+    if (factors_.find_in(one) == 0) return false;
+    bool feeds = false;
+    for (const id sum : sums_of_[one.reg(0)]) feeds = feeds || sum != at;
+    return feeds;
+  }
+
+  /// Whether it is a sum, one of whose operands has several sources, a constant's product among
+  /// them.
+  [[nodiscard]] bool takes_one_of_several(const instruction& one) const {
+    bool takes = false;
+    for (const id reg : {one.reg(1), one.reg(2)}) {
+      if (reg == none || written_->of(reg).size() < 2 || !is_fusable_sum(one)) continue;
+      for (const location place : written_->of(reg))
+        takes = takes || makes_constant_product(written_->at(place));
+    }
+    return takes;
+  }
+
+  [[nodiscard]] bool makes_constant_product(const instruction& one) const {
+    const instruction* const copied = one.base() == "mov" ? written_->only(one.single(1)) : nullptr;
+    return factors_.find_in(copied != nullptr ? *copied : one) != 0;
+  }
+
+  void find_sums() {
+    if (!sums_of_.empty()) return;
+    sums_of_.resize(code_->registers.size());
+    id_list uses;
+    for (const id at : nest_->graph.order()) {
+      for (const instruction& one : code_->blocks[at].code) {
+        uses.clear();
+        if (is_fusable_sum(one)) add_uses(one, uses);
+        for (const id reg : uses) sums_of_[reg].push_back(at);
+      }
+    }
+  }
+
+  const body* code_;
+  const loop_nest* nest_;
+  const definitions* written_;
+  constant_factors factors_;
+  fused_products products_;
+  std::vector<id_list> sums_of_;  ///< For each register, the blocks of the sums that read it.
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+
+#include <utility>
+#include <vector>
+
+namespace chunked::detail::ptx {
+
+/// Tells the loops that have the form which ptxas unrolls: one exit, whose condition follows from
+/// sums with constants that each iteration makes once, and neither a call nor a pragma against it.
+class unrollable_loops {
+ public:
+  unrollable_loops(const body& code, const loop_nest& nest, const definitions& written)
+      : code_(&code), nest_(&nest), written_(&written), seen_in_(code.registers.size(), none) {}
+
+  bool has_form(id examined) {
+    const loop& own = nest_->all[examined];
+    if (own.exits.size() != 1 || !runs_once(examined, own.exits[0]) || forbids(own)) return false;
+    for (id_list work{code_->blocks[own.exits[0]].condition}; !work.empty();) {
+      const id reg = work.back();
+      work.pop_back();
+      if (std::exchange(seen_in_[reg], examined) == examined) continue;
+      for (const location place : written_->of(reg)) {
+        if (!nest_->contains(examined, place.block)) continue;
+        if (!runs_once(examined, place.block) || !is_linear(written_->at(place))) return false;
+        add_uses(written_->at(place), work);
+      }
+    }
+    return true;
+  }
+
+ private:
+  [[nodiscard]] bool forbids(const loop& own) const {
+    const std::vector<instruction>& first = code_->blocks[own.header].code;
+    bool is_forbidden = !first.empty() && first[0].opcode == no_unrolling;
+    for (const id at : own.blocks) {
+      for (const instruction& one : code_->blocks[at].code) {
+        is_forbidden = is_forbidden || one.does == effect::call;
+      }
+    }
+    return is_forbidden;
+  }
+
+  [[nodiscard]] bool runs_once(id examined, id at) const {
+    bool is_passed = nest_->loop_of(at) == examined;
+    for (const id latch : nest_->all[examined].latches) {
+      is_passed = is_passed && nest_->above.dominates(at, latch);
+    }
+    return is_passed;
+  }
+
+  [[nodiscard]] bool is_linear(const instruction& one) const {
+    if (one.does == effect::constant_read) return true;
+    if (is_among(one.base(), "add sub")) {
+      return written_->folded(one.single(2)).kind == term_kind::number;
+    }
+    return is_among(one.base(), "mov cvt setp not");
+  }
+
+  const body* code_;
+  const loop_nest* nest_;
+  const definitions* written_;
+  id_list seen_in_;  ///< For each register, the last loop for which it was followed.
+};
+
+}  // namespace chunked::detail::ptx
