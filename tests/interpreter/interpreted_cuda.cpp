@@ -128,7 +128,8 @@ std::vector<detail::ptx_source> interpreted_cuda::sources_of(const void* kernel,
   return found->second.sources;
 }
 
-detail::module_handle interpreted_cuda::load(const std::string& ptx, unsigned /*optimisation*/) {
+detail::module_handle interpreted_cuda::load(const std::string& ptx, unsigned optimisation) {
+  load_levels.push_back(optimisation);
   loaded_module loaded{
       std::make_unique<interpreter::program>(on_load ? on_load(ptx) : ptx, state_->device.memory,
                                              state_->modules_ever++),
@@ -247,6 +248,11 @@ void interpreted_cuda::launch(cudaFunction_t function, const detail::launch_conf
                                                                  resident,
                                                                  arguments});
   state_->launches.push_back({code.name, config, start, host_time() - start, instructions});
+}
+
+bool interpreted_cuda::deepen_stack(detail::context_id /*context*/, std::size_t more_bytes) {
+  stack_requests.push_back(more_bytes);
+  return can_deepen_stack;
 }
 
 void interpreted_cuda::queue_copy(void* to, const void* from, std::size_t bytes,

@@ -33,6 +33,7 @@ struct interpreted_launch {
 /// Malformed PTX throws interpreter_error when it is loaded. So does a launch that traps, reaches
 /// an unknown instruction, makes a stray or misaligned access, deadlocks, or passes the limit on
 /// instructions. A call that CUDA would refuse throws cuda_failure.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the clock only makes it known to its thread
 class interpreted_cuda final : public chunked::detail::cuda_api,
                                public chunked::detail::module_api,
                                public virtual_clock {
@@ -48,6 +49,11 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   /// If set, it gets each text that is loaded, and returns the one to load in its place.
   std::function<std::string(std::string)> on_load;
+  /// The level of optimisation of each load.
+  std::vector<unsigned> load_levels;
+  /// The bytes that each call of deepen_stack() has asked for, and what it answers.
+  std::vector<std::size_t> stack_requests;
+  bool can_deepen_stack = true;
 
   /// Makes a kernel of a loaded module known by an address on the host, as the runtime does.
   void register_kernel(const void* host_address, module_handle loaded, const std::string& name,
@@ -88,6 +94,7 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
                                 std::size_t shared_bytes) override;
   void launch(cudaFunction_t function, const chunked::detail::launch_config& config,
               void** arguments, const char* doing) override;
+  bool deepen_stack(chunked::detail::context_id context, std::size_t more_bytes) override;
   void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) override;
 
   // cuda_api. Its kernels are the addresses that were registered.

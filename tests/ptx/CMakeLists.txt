@@ -9,6 +9,7 @@ target_compile_options(ptx_tests PRIVATE -O0)
 cmake_language(DEFER DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/.." CALL chunked_join_sources ptx_tests
   interpreter/interpreter_test.cpp
   ptx/analyses_test.cpp
+  ptx/dead_code_test.cpp
   ptx/generated_test.cpp
   ptx/guards_test.cpp
   ptx/interpreted_job.cpp
@@ -16,7 +17,9 @@ cmake_language(DEFER DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/.." CALL chunked_joi
   ptx/obstacles_test.cpp
   ptx/parser_test.cpp
   ptx/passes_test.cpp
+  ptx/rounding_test.cpp
   ptx/shapes_test.cpp
+  ptx/waits_test.cpp
   rewritten/executor_test.cpp
   rewritten/kernel_cache_test.cpp)
 

@@ -196,6 +196,18 @@ TEST_CASE("a loop is short only if its bound is known to be near and its body is
   CHECK(!facts_of(repeated("red.global.add.u32 [%in], 1;", "100")).is_short);
 }
 
+TEST_CASE("a start and a bound from one register are near only if it is not written between") {
+  const auto is_short_with = [](const std::string& between) {
+    return facts_of("ld.global.u32 %r0, [%in]; mov.u32 %r1, %r0;" + between + R"(
+      add.s32 %r2, %r0, 8; mov.u32 %r3, %r1;
+      again: add.s32 %r3, %r3, 1; setp.lt.s32 %p0, %r3, %r2; @%p0 bra again;)")
+        .is_short;
+  };
+  CHECK(is_short_with(""));
+  CHECK(!is_short_with("ld.global.u32 %r0, [%in+4];"));
+  CHECK(!is_short_with("add.s32 %r0, %r0, %n;"));
+}
+
 TEST_CASE("a loop may wait if its end can depend on what other threads write") {
   const auto waits_for = [](const std::string& read) {
     return facts_of("again:" + read + "setp.eq.u32 %p0, %x, 0; @%p0 bra again;").waits_for;
@@ -214,6 +226,49 @@ TEST_CASE("a loop may wait if its end can depend on what other threads write") {
   CHECK(facts_of(repeated(tally)).waits_for == awaited::nobody);
   CHECK(facts_of(repeated(tally + "setp.eq.u32 %p0, %x, 0; @%p0 bra $again;")).waits_for ==
         awaited::any_block);
+}
+
+TEST_CASE("a loop waits if a read decides its end only through a branch or the stack") {
+  const auto waits_for = [](const std::string& between) {
+    return facts_of(".local .u32 slot; again: ld.volatile.global.u32 %r0, [%in];" + between +
+                    "setp.eq.u32 %p0, %x, 0; @%p0 bra again;")
+        .waits_for;
+  };
+  const std::string branch = "setp.eq.u32 %p1, %r0, 0; @%p1 bra join;";
+  const std::string reload = "ld.local.u32 %x, [slot];";
+  CHECK(waits_for(branch + "mov.u32 %x, 1; join:") == awaited::any_block);
+  CHECK(waits_for("setp.eq.u32 %p1, %r0, 0; @%p1 mov.u32 %x, 1;") == awaited::any_block);
+  CHECK(waits_for("st.local.u32 [slot], %r0;" + reload) == awaited::any_block);
+  CHECK(waits_for("st.u32 [%in+8], %r0; ld.u32 %x, [%in+8];") == awaited::any_block);
+  CHECK(waits_for(branch + "st.local.u32 [slot], 1; join:" + reload) == awaited::any_block);
+
+  CHECK(waits_for(branch + "mov.u32 %r1, 1; join: ld.global.u32 %x, [%in];") == awaited::nobody);
+  CHECK(waits_for("st.global.u32 [%in+8], %r0;" + reload) == awaited::nobody);
+}
+
+TEST_CASE("a compare-and-swap that retries is no wait, and one that takes a lock is") {
+  const auto waits_for = [](const std::string& expected, const std::string& test) {
+    return facts_of("again: mov.u32 %r1, %r0; add.u32 %r2, %r1, 3;" +
+                    ("atom.global.cas.b32 %r0, [%in], " + expected) + ", %r2;" + test +
+                    "@%p0 bra again;")
+        .waits_for;
+  };
+  CHECK(waits_for("%r1", "setp.ne.u32 %p0, %r0, %r1;") == awaited::nobody);
+  CHECK(waits_for("0", "setp.ne.u32 %p0, %r0, 0;") == awaited::any_block);
+  CHECK(waits_for("%n", "setp.ne.u32 %p0, %r0, %n;") == awaited::any_block);
+  CHECK(waits_for("0", "setp.ne.u32 %p0, %r0, %r1;") == awaited::any_block);
+  CHECK(waits_for("%r1", "setp.eq.u32 %p0, %r0, %r1;") == awaited::any_block);
+}
+
+TEST_CASE("a wait yields if its read is atomic, ordered, or volatile and not of shared memory") {
+  const auto yields = [](const std::string& read) {
+    return facts_of("again:" + read + "setp.eq.u32 %p0, %x, 0; @%p0 bra again;").yields;
+  };
+  CHECK(yields("atom.shared.exch.b32 %x, [%in], 0;"));
+  CHECK(yields("ld.acquire.cta.shared.u32 %x, [%in];"));
+  CHECK(yields("ld.volatile.global.u32 %x, [%in];"));
+  CHECK(!yields("ld.volatile.shared.u32 %x, [%in];"));
+  CHECK(!yields("membar.gl; ld.global.u32 %x, [%in];"));
 }
 
 TEST_CASE("a product is fused if only unrounded sums use it") {

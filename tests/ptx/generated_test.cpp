@@ -19,7 +19,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Returns whether stress took more slices than the blocks alone could have.
+/// Makes each thread that is suspended set the returned word.
+const unsigned* note_suspensions(interpreted_cuda& cuda) {
+  auto* const seen = static_cast<unsigned*>(cuda.allocate(sizeof(unsigned)));
+  *seen = 0;
+  const std::string note = "$suspend: { .reg .b64 seen; mov.u64 seen, " +
+                           std::to_string(reinterpret_cast<std::uintptr_t>(seen)) +
+                           "; st.global.u32 [seen], 1; }";
+  cuda.on_load = [note, load = cuda.on_load](const std::string& text) {
+    return replaced(load(text), "$suspend:", note);
+  };
+  return seen;
+}
+
+/// Returns whether stress suspended a thread.
 bool check_kernel(const generated_kernel& kernel, const std::string& ptx, unsigned seed,
                   assembler& outputs) {
   CAPTURE(kernel.name, seed);
@@ -34,8 +47,9 @@ bool check_kernel(const generated_kernel& kernel, const std::string& ptx, unsign
        kernel.input,
        kernel.out_words()},
       gpu, &outputs);
-  const std::uint64_t slices = jobs.check_job(stressed());
-  const bool was_suspended = jobs.suspends() && slices > kernel.grid.volume();
+  const unsigned* const seen = note_suspensions(jobs.cuda);
+  jobs.check_job(stressed());
+  const bool was_suspended = *seen != 0;
   jobs.check_job(quiet(30us));
   jobs.check_job(stressed(chunked::suspend_in::outer_loops));
   return was_suspended;
@@ -58,7 +72,7 @@ void check_hundred_from(std::uint32_t first) {
       suspended += check_kernel(kernel, ptx, ++seed, outputs) ? 1U : 0U;
     }
   }
-  // A few have a product across a barrier, and a few are over before a thread is suspended.
+  // A few have an obstacle, and a few are over before a thread is suspended.
   CHECK(suspended >= 70);
   outputs.check();
 }

@@ -9,6 +9,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,26 @@ TEST_CASE("a job changes the original's variables, and sees each new value of it
   module.variable("steps")[1] = 100;
   module.run_job(main_kernel(2, 3, 10), stressed());
   CHECK(module.variable("totals")[1] == 7060);
+}
+
+TEST_CASE("a pointer to a constant that a job stores or compares is one to the original's") {
+  for (const char* const pointer :
+       {"cvta.const.u64 %d1, table;", "mov.u64 %d0, table; cvta.const.u64 %d1, %d0;"}) {
+    CAPTURE(pointer);
+    interpreted_cuda cuda(test_gpu());
+    interpreted_module module(cuda, kernel_text(pointer + repeated() + R"(
+      st.global.u64 [%out+8], %d1; ld.u32 %x, [%d1+4];
+      ld.global.u64 %d2, [%in]; setp.eq.u64 %p0, %d1, %d2; @%p0 st.global.u32 [%out+4], 1;)",
+                                                ".const .u32 table[2] = {0, 77};"));
+    const auto address = reinterpret_cast<std::uintptr_t>(module.variable("table"));
+    kernel_case kernel = main_kernel(1, 1, 20);
+    kernel.input = {static_cast<unsigned>(address), static_cast<unsigned>(address >> 32U)};
+    kernel.output_words = 4;
+    const words expected{77, 1, kernel.input[0], kernel.input[1]};
+    REQUIRE(module.launch(kernel) == expected);
+    CHECK(module.run_job(kernel, stressed()) == expected);
+    CHECK(module.report().slices > 1);
+  }
 }
 
 TEST_CASE("a kernel is linked with the functions and variables of other units") {

@@ -49,6 +49,9 @@ std::string numbered(int count, const std::string& pattern) {
 const std::string in_recursion = " in or under a function that is recursive or uses alloca";
 const std::string product = "mul.f32 %f0, %f1, %f1;";
 const std::string sum = "add.f32 %f1, %f0, %f2;";
+// The rewriter drops what nothing reads.
+const std::string store_sum = "st.global.f32 [%in], %f1;";
+const std::string store_wide = "st.global.u64 [%in], %d0;";
 
 TEST_CASE("a plain loop has no obstacle") {
   const ptx::rewritten_kernel made = rewritten(kernel_text(repeated()));
@@ -59,45 +62,46 @@ TEST_CASE("a plain loop has no obstacle") {
 
 TEST_CASE("a construct that only delays a suspension is named, and threads are still suspended") {
   check_each(slicing::in_loops, {{"recursion", call_of("f"), recursive("")},
-                                 {"the lanes of a warp running in step", "activemask.b32 %r0;"},
+                                 {"the lanes of a warp running in step", "activemask.b32 %x;"},
                                  {"a loop whose rounding depends on how ptxas unrolls it",
-                                  repeated(sum + product, "100000")}});
+                                  repeated(sum + product, "100000") + store_sum}});
   check_limit(rewritten(kernel_text(repeated(repeated())), {}, {ptx::suspension::outer_loops}),
               slicing::in_loops, "an inner loop, and options.suspend_in is outer_loops");
 }
 
 TEST_CASE("a construct that keeps threads from being suspended is named, and blocks are sliced") {
-  check_each(slicing::between_blocks,
-             {{"the unknown instruction novel.u32", "novel.u32 %x, %x;"},
-              {"the unknown instruction novel", call_of("f"), function_text("f", "novel %x;")},
-              {"a named barrier for part of the block", "bar.sync 1, 32;"},
-              {"a named barrier for part of the block", "bar.arrive 1, 64;"},
-              {"a named barrier for part of the block", "bar.red.popc.u32 %x, 1, 32, %p0;"},
-              {"the instruction barrier.cluster.wait", "barrier.cluster.wait;"},
-              {"the instruction mbarrier.init", "mbarrier.init.shared.b64 [%r0], 1;"},
-              {"the instruction cp.async.bulk", "cp.async.bulk.commit_group;"},
-              {"the instruction wgmma", "wgmma.fence.sync.aligned;"},
-              {"the instruction alloca", "alloca.u64 %d0, 16;"},
-              {"the instruction shfl.up", "shfl.up.b32 %x, %x, 1, 0;"},
-              {"a use of %smid", "mov.u32 %r0, %smid;"},
-              {"a use of %warpid", "mov.u32 %r0, %warpid;"},
-              {"a __grid_constant__ parameter", "mov.u64 %d0, n; cvta.param.u64 %d1, %d0;"},
-              {"a carry flag", "add.cc.u32 %x, %x, 1;" + repeated() + "addc.u32 %x, %x, 0;"},
-              {"a register of the type .b128", ".reg .b128 %w; ld.global.b128 %w, [%in];" +
-                                                   repeated() + "st.global.b128 [%out], %w;"},
-              {"a warp operation whose mask is an expression", "bar.warp.sync 1 | 2;"},
-              {"a product that ptxas may fuse into a sum across barriers",
-               product + "bar.warp.sync 1; bar.warp.sync 1;" + sum},
-              {"an exit" + in_recursion, call_of("f"), recursive("@%p0 exit;")},
-              {"bar.sync" + in_recursion, call_of("f"), recursive("bar.sync 0;")}});
+  check_each(
+      slicing::between_blocks,
+      {{"the unknown instruction novel.u32", "novel.u32 %x, %x;"},
+       {"the unknown instruction novel", call_of("f"), function_text("f", "novel %x;")},
+       {"a named barrier for part of the block", "bar.sync 1, 32;"},
+       {"a named barrier for part of the block", "bar.arrive 1, 64;"},
+       {"a named barrier for part of the block", "bar.red.popc.u32 %x, 1, 32, %p0;"},
+       {"the instruction barrier.cluster.wait", "barrier.cluster.wait;"},
+       {"the instruction mbarrier.init", "mbarrier.init.shared.b64 [%r0], 1;"},
+       {"the instruction cp.async.bulk", "cp.async.bulk.commit_group;"},
+       {"the instruction wgmma", "wgmma.fence.sync.aligned;"},
+       {"the instruction alloca", "alloca.u64 %d0, 16;"},
+       {"the instruction shfl.up", "shfl.up.b32 %x, %x, 1, 0;"},
+       {"a use of %smid", "mov.u32 %x, %smid;"},
+       {"a use of %warpid", "mov.u32 %x, %warpid;"},
+       {"a __grid_constant__ parameter", "mov.u64 %d1, n; cvta.param.u64 %d0, %d1;" + store_wide},
+       {"a carry flag", "add.cc.u32 %x, %x, 1;" + repeated() + "addc.u32 %x, %x, 0;"},
+       {"a register of the type .b128",
+        ".reg .b128 %w; ld.global.b128 %w, [%in];" + repeated() + "st.global.b128 [%out], %w;"},
+       {"a warp operation whose mask is an expression", "bar.warp.sync 1 | 2;"},
+       {"a product that ptxas may fuse into a sum across barriers",
+        product + "bar.warp.sync 1; bar.warp.sync 1;" + sum + store_sum},
+       {"an exit" + in_recursion, call_of("f"), recursive("@%p0 exit;")},
+       {"bar.sync" + in_recursion, call_of("f"), recursive("bar.sync 0;")}});
   check_limit(rewritten(kernel_text(repeated()), {}, {ptx::suspension::never, true, 0, "a cause"}),
               slicing::between_blocks, "a cause");
 }
 
 TEST_CASE("a kernel that may wait for another block and cannot be suspended is one launch") {
   const auto waiting_in = [](const std::string& space) {
-    return rewritten(kernel_text("mov.u32 %r0, %smid; w: ld.volatile." + space +
-                                 ".u32 %x, [%in]; setp.eq.u32 %p0, %x, 0; @%p0 bra w;"));
+    return rewritten(kernel_text("mov.u32 %x, %smid; w: ld.volatile." + space +
+                                 ".u32 %r0, [%in]; setp.eq.u32 %p0, %r0, 0; @%p0 bra w;"));
   };
   check_limit(waiting_in("global"), slicing::not_at_all,
               "%smid, which a resume would change, and a loop that may wait for another block");
@@ -115,7 +119,7 @@ TEST_CASE("what the rewriter does not know is named, and the kernel is one launc
               {"the unknown directive .pragma \"novel\"", ".pragma \"novel\";"},
               {"the unknown special register %novel.x", "mov.u32 %x, %novel.x;"},
               {"the unknown special register %envreg3", "mov.u32 %x, %envreg3;"},
-              {"the unknown special register %gridid", "mov.u64 %d0, %gridid;"}});
+              {"the unknown special register %gridid", "mov.u64 %d0, %gridid;" + store_wide}});
   const std::string plain = kernel_text(repeated());
   check_limit(rewritten(plain, "-O3 --novel=1"), slicing::not_at_all, "the ptxas option novel");
   check_limit(rewritten(plain, "--opt-level 9"), slicing::not_at_all, "the ptxas option opt-level");
@@ -127,15 +131,17 @@ TEST_CASE("what cannot move to another module is named, and the kernel is one la
   const std::string no_argument = ".param .b32 r; call (r), f, ();";
   check_each(
       slicing::not_at_all,
-      {{"the instruction cvta.to.const", "cvta.to.const.u64 %d0, %in;"},
-       {"the instruction isspacep.const", "isspacep.const %p0, %in;"},
+      {{"the instruction cvta.to.const", "cvta.to.const.u64 %d0, %in;" + store_wide},
+       {"a computed pointer into constant memory", "cvta.const.u64 %d0, %in;" + store_wide},
+       {"the instruction isspacep.const", "isspacep.const %p0, %in; @%p0 exit;"},
        {"the instruction setmaxnreg", "setmaxnreg.inc.sync.aligned.u32 64;"},
        {"variable that a function declares", ".global .u32 g;"},
        {"an index on the name g", "ld.global.u32 %x, g[1];", ".global .u32 g[2];"},
        {"the variable c of a file with no PTX", "ld.const.u32 %x, [c];", ".extern .const .u32 c;"},
        {"a call of f, which has no PTX", call_of("f"), declaration_of("f")},
        {"a call of a kernel", "call k;", ".entry k() { ret; }"},
-       {"a pointer to f, which is no virtual function", "mov.u64 %d0, f;", function_text("f", "")},
+       {"a pointer to f, which is no virtual function", "mov.u64 %d0, f;" + store_wide,
+        function_text("f", "")},
        {"a call through a pointer to no known function", call_of("%in")},
        {"a call through a pointer with arguments in registers", "call %in, (%x);"},
        {"arguments are not its callee's", no_argument, function_text("f", "bar.sync 0;")},
@@ -159,7 +165,7 @@ TEST_CASE("a kernel beyond one of the rewriter's limits is one launch") {
   CHECK(rewritten(kernel_text(nested(63))).slicing == slicing::in_loops);
   check_each(slicing::not_at_all,
              {{"loops nested over 64 deep", nested(65)},
-              {"over 1000 global variables", numbered(1001, "mov.u64 %d0, g#;"),
+              {"over 1000 global variables", numbered(1001, "mov.u64 %d0, g#;" + store_wide),
                numbered(1001, ".global .u32 g#;")},
               {"a stack of over 512 KiB", call_of("f"),
                function_text("f", ".local .b8 a[600000]; st.local.u32 [a], %x; bar.sync 0;")}});

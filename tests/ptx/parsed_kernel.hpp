@@ -5,9 +5,12 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/parse/unit_parser.hpp>
 #include <chunked/detail/ptx/passes/link_callees.hpp>
+#include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
 #include <chunked/detail/ptx/rewriter.hpp>
 
+#include <cstddef>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -53,6 +56,20 @@ class parsed_kernel {
       }
     }
     throw std::logic_error("no such register");
+  }
+
+  /// The body's text, with registers numbered in the order in which they appear.
+  std::string listing() {
+    std::string text;
+    ptx::printer(whole, {kernel_}).add_blocks(code(), text);
+    std::map<std::string, std::size_t> numbers;
+    for (std::size_t at = text.find("%r"); at != std::string::npos; at = text.find("%r", at)) {
+      at += 2;
+      const std::size_t length = text.find_first_not_of("0123456789", at) - at;
+      const auto entry = numbers.emplace(text.substr(at, length), numbers.size()).first;
+      text.replace(at, length, std::to_string(entry->second));
+    }
+    return text;
   }
 
   ptx::program whole;

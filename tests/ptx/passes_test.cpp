@@ -61,9 +61,19 @@ TEST_CASE("a counted loop in strips makes the same trips, with bounds at its typ
     CHECK(jobs.check_job(quiet(1s)) == 1);
     CHECK(jobs.check_job(stressed()) > 1);
     // The strips have a bound of their own, and no counter.
-    CHECK(occurrences(jobs.last_loaded, "setp.gt.u" + form.type.substr(1) + " %r") != 0);
+    CHECK(occurrences(jobs.last_loaded, "setp.ge.u" + form.type.substr(1) + " %r") != 0);
   }
   outputs.check();
+}
+
+TEST_CASE("a loop that includes its bound makes one trip if it starts there") {
+  for (const loop_form& form : {loop_form{"s32", "le", 1}, loop_form{"s32", "ge", -1}}) {
+    CAPTURE(form.relation);
+    job_comparison jobs(kernel_text(form.text("mov.s32 %i, 5;", "%n", "add.u32 %x, %x, 1;")),
+                        main_kernel(1, 1, 5));
+    REQUIRE(jobs.expected() == words{2});
+    jobs.check_job(quiet(1s));
+  }
 }
 
 TEST_CASE("each loop that may be long gets one poll") {
@@ -103,14 +113,16 @@ TEST_CASE("a guard moves above a product that is fused across its barrier or shu
 }
 
 TEST_CASE("a product that a call kept from a sum stays rounded when the call is inlined") {
-  const std::string body = "mul.f32 %f1, %f0, %f0;" + call_of("f") + "add.f32 %f2, %f1, %f0;";
+  const std::string body =
+      "mul.f32 %f1, %f0, %f0;" + call_of("f") + "add.f32 %f2, %f1, %f0; st.global.f32 [%in], %f2;";
   const std::string text = rewritten(kernel_text(body, function_text("f", "bar.sync 0;"))).text;
   CHECK(occurrences(text, "call") == 0);
   CHECK(occurrences(text, "mul.rn.f32") == 1);
 }
 
 TEST_CASE("ptxas's options set the level of optimisation, and whether sums are fused") {
-  const std::string text = kernel_text("mul.f32 %f1, %f0, %f0; add.f32 %f2, %f1, %f0;");
+  const std::string text =
+      kernel_text("mul.f32 %f1, %f0, %f0; add.f32 %f2, %f1, %f0; mov.b32 %x, %f2;");
   const auto fuses = [](const ptx::rewritten_kernel& made) {
     return occurrences(made.text, "add.f32") == 1;
   };
@@ -125,6 +137,7 @@ TEST_CASE("ptxas's options set the level of optimisation, and whether sums are f
   const ptx::rewritten_kernel debug = rewritten(replaced(text, "sm_75", "sm_75, debug"));
   CHECK(debug.optimisation == 0);
   CHECK(!fuses(debug));
+  CHECK(occurrences(debug.text, "add.rn.f32") == 1);
 }
 
 TEST_CASE("what follows from parameters and indices is computed again, and not saved") {

@@ -1,13 +1,16 @@
 // Jobs of rewritten kernels on the interpreter, in its virtual time.
 
+#include <ptx/assembler.hpp>
 #include <ptx/interpreted_job.hpp>
 #include <ptx/job_comparison.hpp>
+#include <ptx/loop_form.hpp>
 #include <ptx/ptx_text.hpp>
 #include <support/matchers.hpp>
 #include <support/scratch_folder.hpp>
 
 #include <chunked/chunked.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/rewritten/ticket_ledger.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -82,6 +85,44 @@ TEST_CASE("a cancel cuts an endless launch short, and the next job is right") {
 
   CHECK(jobs.check_job(stressed()) > 2);
   CHECK(jobs.module.report().outcome == chunked::outcome::finished);
+}
+
+TEST_CASE("a loop until equality that starts at its bound, or steps over it, can be cancelled") {
+  // The bound is 1000, both as a number and as the argument.
+  const auto check_cancel = [](const loop_form& form, int start) {
+    for (const char* const bound : {"1000", "%bound"}) {
+      CAPTURE(form.type, form.step, start, bound);
+      const std::string first = "cvt." + form.type + ".u32 %bound, %n; mov." + form.type + " %i, " +
+                                std::to_string(start) + ";";
+      interpreted_gpu gpu = fast_gpu();
+      gpu.instruction_limit = 1'000'000;
+      interpreted_cuda cuda(gpu);
+      interpreted_module module(cuda, kernel_text(form.text(first, bound, churn)));
+      chunked::options options = quiet(50us);
+      options.on_progress = [&](const chunked::progress& /*now*/) { options.control.cancel(); };
+      CHECK_NOTHROW(module.run_job(main_kernel(1, 1, 1000), options));
+      CHECK(module.report().outcome == chunked::outcome::cancelled);
+    }
+  };
+  for (const char* const type : {"s32", "u64"}) {
+    check_cancel({type, "ne", 1}, 1000);
+    check_cancel({type, "ne", -1}, 1000);
+    check_cancel({type, "ne", 2}, 995);
+    check_cancel({type, "ne", -4}, 1006);
+  }
+}
+
+TEST_CASE("a stressed slice has a deadline of at most 5 ms") {
+  const auto deadline_ns = [](duration planned, bool is_stressed) {
+    chunked::detail::slice_plan plan{1, planned};
+    if (is_stressed) plan.stress = chunked::detail::stress_for(0);
+    chunked::detail::ptx::slice_parameters slice{};
+    chunked::detail::ticket_ledger({1, 1, 1}, 1).open(plan, slice);
+    return slice.deadline_ns;
+  };
+  CHECK(deadline_ns(1s, true) == 5'000'000);
+  CHECK(deadline_ns(1ms, true) == 1'000'000);
+  CHECK(deadline_ns(1s, false) == 1'000'000'000);
 }
 
 TEST_CASE("a paused job launches nothing, and is right once it is resumed") {
@@ -221,6 +262,68 @@ TEST_CASE("the rings of records wrap around many times without losing a thread")
   // The rings hold two and three devicefuls.
   CHECK(jobs.check_job(quiet(100us)) > 30);
   CHECK(jobs.check_job(stressed()) > 15);
+}
+
+/// Counts the calls of a recursion in a variable, with an atomic operation whose result is unread.
+std::string recursive_kernel() {
+  const std::string step = R"(atom.global.add.u32 %r0, [calls], 1;
+    setp.eq.u32 %p0, %x, 0; @%p0 bra done; sub.u32 %x, %x, 1;)" +
+                           call_of("f") + churn + "done:";
+  return kernel_text(".local .b8 own[400]; st.local.u32 [own], %x;" + call_of("f"),
+                     ".global .u32 calls;" + function_text("f", step));
+}
+
+TEST_CASE("a recursion that counts with an atomic operation is sliced between blocks") {
+  job_comparison jobs(recursive_kernel(), main_kernel(8, 1, 0));
+  const unsigned in_one_launch = *jobs.module.variable("calls");
+  CHECK(jobs.check_job(stressed()) > 1);
+  CHECK(!jobs.suspends());
+  CHECK(*jobs.module.variable("calls") == 2 * in_one_launch);
+}
+
+TEST_CASE("each job of a recursive kernel asks for a deeper stack, and is one launch without it") {
+  job_comparison jobs(recursive_kernel(), main_kernel(8, 1, 0));
+  CHECK(jobs.check_job(stressed()) > 1);
+  REQUIRE(jobs.cuda.stack_requests.size() == 1);
+  CHECK(jobs.cuda.stack_requests[0] >= 400);
+
+  jobs.cuda.can_deepen_stack = false;
+  jobs.cuda.gpu().ns_per_round = 10'000;
+  jobs.cuda.launches().clear();
+  std::string warnings;
+  CHECK(jobs.check_job(warning_to(warnings, 200us)) == 1);
+  CHECK(jobs.cuda.launches().size() == 1);
+  CHECK_THAT(warnings, ContainsSubstring("no memory for a deeper stack"));
+
+  jobs.cuda.can_deepen_stack = true;
+  CHECK(jobs.check_job(stressed()) > 1);
+  CHECK(jobs.cuda.stack_requests.size() == 3);
+}
+
+TEST_CASE("a kernel with no recursion leaves the stack's limit alone") {
+  job_comparison jobs(kernel_text(repeated(call_of("f")), function_text("f", churn)),
+                      main_kernel(2, 1, 5));
+  CHECK(jobs.check_job(stressed()) > 1);
+  CHECK(jobs.cuda.stack_requests.empty());
+}
+
+TEST_CASE("the shared memory that the device reserves for cooperative groups is saved") {
+  // Each thread has two of its 72 words.
+  const auto text_with = [](const std::string& start, const std::string& declarations) {
+    return retargeted(kernel_text("mov.u32 %r0, " + start + R"(; mad.lo.u32 %r0, %t, 8, %r0;
+      st.shared.v2.u32 [%r0], {%x, %t};)" +
+                                      repeated() + R"(
+      ld.shared.v2.u32 {%r1, %r2}, [%r0]; mad.lo.u32 %x, %x, %r1, %r2;)",
+                                  declarations),
+                      90);
+  };
+  assembler outputs(1);
+  job_comparison jobs(text_with("array", ".shared .align 16 .b8 array[288];"),
+                      main_kernel(2, 36, 10), test_gpu(), &outputs);
+  jobs.module.register_kernel("main", {{{text_with("%reserved_smem_offset_1", "")}, ""}});
+  CHECK(jobs.check_job(stressed()) > 2);
+  CHECK(jobs.suspends());
+  outputs.check();
 }
 
 }  // namespace

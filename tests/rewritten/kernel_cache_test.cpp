@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace test::kernel_cache_tests {
 namespace {
@@ -71,6 +72,17 @@ TEST_CASE("a ptx_kernel keeps its variables, and its last copy unloads its modul
     }
   }
   CHECK(cuda.loaded_modules() == 0);
+}
+
+TEST_CASE("a ptx_kernel with PTX for debugging is compiled at level 0, as is its rewrite") {
+  const auto levels_for = [](const std::string& target) {
+    interpreted_cuda cuda;
+    void* const out = cuda.allocate(sizeof(unsigned));
+    launch(cuda, {replaced(kernel_text(repeated()), "sm_75", target), "main"}, out, out, 1);
+    return cuda.load_levels;
+  };
+  CHECK(levels_for("sm_75, debug") == std::vector<unsigned>{0, 0});
+  CHECK(levels_for("sm_75") == std::vector<unsigned>{3, 3});
 }
 
 TEST_CASE("a kernel is compiled once for each choice of loops, whatever its shape and budget") {
