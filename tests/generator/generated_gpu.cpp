@@ -34,7 +34,8 @@ using steady_clock = std::chrono::steady_clock;
 using milliseconds = std::chrono::duration<double, std::milli>;
 
 constexpr const char* usage =
-    "usage: generated_gpu FIRST COUNT [--dump DIR] [--threads N]\n"
+    "usage: generated_gpu FIRST COUNT [--dump DIR] [--threads N] [--modes N]\n"
+    "--modes runs only the first N jobs of each kernel. The first two are under stress.\n"
     "--dump writes the source and the PTX of each seed that fails or hangs.";
 
 /// A wide grid has more blocks than a GPU holds at once.
@@ -48,6 +49,7 @@ struct settings {
   std::uint32_t first{};
   std::uint32_t count{};
   std::filesystem::path dump;
+  std::size_t modes = SIZE_MAX;
   unsigned threads = std::max(std::thread::hardware_concurrency(), 1U);
 };
 
@@ -110,7 +112,7 @@ class results {
   void end_kernel(std::uint32_t seed) {
     const std::scoped_lock lock(mutex_);
     running_.erase(seed);
-    if (++kernels_ % 500 == 0) std::cout << kernels_ << " kernels so far\n";
+    if (++kernels_ % 100 == 0) std::cout << kernels_ << " kernels so far\n";
   }
 
   void add_job(const mode& how, const chunked::report& report, bool same) {
@@ -251,18 +253,20 @@ class worker {
     check(cudaMalloc(reinterpret_cast<void**>(&in_), most_words * sizeof(unsigned)));
   }
 
-  void test_seed(std::uint32_t seed) {
+  void test_seed(std::uint32_t seed, std::size_t most_modes) {
     try {
       results_.begin_step(seed, "compiling");
       const test::generated_kernel kernel = test::generate_kernel(seed);
       const std::string ptx = test::compile_to_ptx({kernel.source}, flags_for(kernel, seed));
       results_.begin_step(seed, "loading");
       const test::plain_module plain(ptx, kernel.name);
-      const chunked::ptx_kernel sliced = seed % 7 == 0 ? chunked::ptx_kernel(ptx, plain.function())
+      const chunked::ptx_kernel sliced = seed % 7 != 0 ? chunked::ptx_kernel(ptx, plain.function())
                                                        : chunked::ptx_kernel(ptx, kernel.name);
       check(cudaMemcpyAsync(in_, kernel.input.data(), kernel.input.size() * sizeof(unsigned),
                             cudaMemcpyHostToDevice, stream_));
-      for (const mode& how : modes_for(kernel, seed)) compare(seed, kernel, how, plain, sliced);
+      std::vector<mode> modes = modes_for(kernel, seed);
+      modes.resize(std::min(modes.size(), most_modes));
+      for (const mode& how : modes) compare(seed, kernel, how, plain, sliced);
       results_.begin_step(seed, "unloading");
     } catch (const std::exception& error) {
       results_.add_failure(seed, error.what());
@@ -348,6 +352,8 @@ settings parse(const std::vector<std::string>& words) {
   for (std::size_t i = 2; i < words.size(); i += 2) {
     if (words[i] == "--dump") {
       chosen.dump = words[i + 1];
+    } else if (words[i] == "--modes") {
+      chosen.modes = parse_number(words[i + 1]);
     } else if (words[i] == "--threads") {
       chosen.threads = parse_number(words[i + 1]);
     } else {
@@ -370,7 +376,7 @@ bool test_seeds(const settings& chosen) {
     threads.emplace_back([&, own = &each] {
       check(cudaSetDevice(0));
       for (std::uint32_t i = taken++; i < chosen.count; i = taken++) {
-        own->test_seed(chosen.first + i);
+        own->test_seed(chosen.first + i, chosen.modes);
       }
       --working;
     });

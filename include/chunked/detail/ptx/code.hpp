@@ -171,6 +171,11 @@ struct block {
   }
 };
 
+inline void forbid_unrolling(block& header) {
+  if (!header.code.empty() && header.code[0].opcode == no_unrolling) return;
+  header.code.insert(header.code.begin(), verbatim(no_unrolling));
+}
+
 /// The flag that add.cc sets and addc reads is this register of every body.
 inline constexpr id carry_flag = 0;
 

@@ -206,13 +206,13 @@ class printer {
       text.resize(text.size() - 2);
       text += joined({";\n  brx.idx ", register_name(own.condition), ", ", table, ";\n"});
     } else {
-      const bool is_inverted = own.end == ending::branch && own.next[0] == following;
+      // A branch keeps its sense, since ptxas unrolls only a loop that repeats on a true predicate.
       if (own.end == ending::branch) {
         text += "  ";
-        add_guard(own.condition, own.is_negated != is_inverted, text);
-        text += joined({"bra ", block_label(own.next[is_inverted ? 1 : 0]), ";\n"});
+        add_guard(own.condition, own.is_negated, text);
+        text += joined({"bra ", block_label(own.next[0]), ";\n"});
       }
-      if (!is_inverted && own.next.back() != following) {
+      if (own.next.back() != following) {
         text += joined({"  bra.uni ", block_label(own.next.back()), ";\n"});
       }
     }

@@ -89,7 +89,7 @@ class loaded_rewrite {
     return found.value_or(device_variable{});
   }
 
-  void* find_own(const std::string& name) const {
+  [[nodiscard]] void* find_own(const std::string& name) const {
     return modules_->find_variable(module_, name).value_or(device_variable{}).address;
   }
 
@@ -97,7 +97,7 @@ class loaded_rewrite {
     std::vector<std::uint64_t> addresses;
     for (const ptx::imported_address& one : kernel_.addresses) {
       const device_variable found = find_original(one.variable);
-      std::uint64_t value = reinterpret_cast<std::uintptr_t>(found.address);
+      auto value = reinterpret_cast<std::uint64_t>(found.address);
       if (one.is_function && found.address != nullptr) {
         cuda.copy(&value, static_cast<const std::byte*>(found.address) + one.offset, sizeof value,
                   stream, sharing_variables);

@@ -66,11 +66,10 @@ class original_kernel {
     }
     for (std::size_t i = 0; i < call.count; ++i) {
       if (call.sizes[i] == sizes_[i]) continue;
-      refuse(ptx::joined({"takes ", std::to_string(sizes_[i]), " bytes as argument ",
-                          std::to_string(i + 1), ", but the call passes ",
-                          std::to_string(call.sizes[i]),
-                          ". Arguments of a ptx_kernel are not converted, so cast it to the "
-                          "parameter's type."}));
+      refuse(ptx::joined(
+          {"takes ", std::to_string(sizes_[i]), " bytes as argument ", std::to_string(i + 1),
+           ", but the call passes ", std::to_string(call.sizes[i]),
+           ". Arguments of a ptx_kernel are not converted, so cast it to its type."}));
     }
   }
 

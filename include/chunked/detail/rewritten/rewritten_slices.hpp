@@ -182,7 +182,7 @@ class rewritten_slices {
     slice_.block_record_count = slice_.warp_record_count = 1;
     if (!config_.cooperative) return;
     // The driver's own workspace starts anew in each launch.
-    const std::uint64_t barrier = reinterpret_cast<std::uintptr_t>(memory + barrier_offset);
+    const auto barrier = reinterpret_cast<std::uint64_t>(memory + barrier_offset);
     slice_.grid_barrier_high = static_cast<std::uint32_t>(barrier >> 32);
     slice_.grid_barrier_low = static_cast<std::uint32_t>(barrier);
     slice_.is_cooperative = 1;

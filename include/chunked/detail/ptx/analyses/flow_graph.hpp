@@ -52,9 +52,10 @@ class flow_graph {
       return own.end == ending::exit && own.code.size() == 1 &&
              own.code[0].does == effect::verbatim;
     };
-    if (only_exits(one) != only_exits(other)) return only_exits(one);
-    if (depths != nullptr && (*depths)[one] != (*depths)[other])
+    if (depths != nullptr && (*depths)[one] != (*depths)[other]) {
       return (*depths)[one] > (*depths)[other];
+    }
+    if (only_exits(one) != only_exits(other)) return only_exits(one);
     return one < other;
   }
 

@@ -107,10 +107,7 @@ class loop_survey {
   [[nodiscard]] bool is_tested_at_top(const loop& own) const {
     bool ends_in_jump = false;
     for (const id latch : own.latches) {
-      const block& last = code_->blocks[latch];
-      const bool is_joint = nest_->graph.predecessors(latch).size() > 1;
-      ends_in_jump = ends_in_jump ||
-                     (last.end == ending::jump && (is_joint || !loop_rounding::only_copies(last)));
+      ends_in_jump = ends_in_jump || code_->blocks[latch].end == ending::jump;
     }
     return ends_in_jump && !own.exits.empty() && own.exits[0] == own.header;
   }

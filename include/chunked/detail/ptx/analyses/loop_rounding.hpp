@@ -51,15 +51,7 @@ class loop_rounding {
     find_sums();
     for (const id member : nest_->all[at].blocks) {
       for (const instruction& one : code_->blocks[member].code) {
-        const id reg = one.has_result ? one.reg(0) : none;
-        if (reg == none || sums_of_[reg].empty()) continue;
-        for (const location place : written_->of(reg)) {
-          if (!makes_constant_product(written_->at(place))) continue;
-          const bool is_inside = nest_->contains(at, place.block);
-          for (const id sum : sums_of_[reg]) {
-            if (nest_->contains(at, sum) != is_inside) return true;
-          }
-        }
+        if (one.has_result && one.reg(0) != none && crosses_border(at, one.reg(0))) return true;
       }
     }
     return false;
@@ -85,18 +77,40 @@ class loop_rounding {
     return fuses;
   }
 
-  /// ptxas takes such a block for an empty one.
+  /// For the cycles that are no loops. In the graph's order, their blocks lie between the ends of
+  /// the edge that closes them.
+  bool cycles_fuse() {
+    const flow_graph& graph = nest_->graph;
+    for (const edge& closing : nest_->irreducible) {
+      for (id rank = graph.rank(closing.to); rank <= graph.rank(closing.from); ++rank) {
+        if (fuses_when_copied(graph.order()[rank])) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
   static bool only_copies(const block& own) {
     bool copies = true;
     for (const instruction& one : own.code) copies = copies && one.base() == "mov";
     return copies;
   }
 
- private:
   std::size_t add_iteration(const loop& own, bool is_apart = false) {
     std::size_t end = 0;
     for (const id at : own.blocks) end = products_.add(code_->blocks[at], is_apart);
     return end;
+  }
+
+  [[nodiscard]] bool crosses_border(id at, id reg) const {
+    if (sums_of_[reg].empty()) return false;
+    bool crosses = false;
+    for (const location place : written_->of(reg)) {
+      if (!makes_constant_product(written_->at(place))) continue;
+      const bool is_inside = nest_->contains(at, place.block);
+      for (const id sum : sums_of_[reg]) crosses = crosses || nest_->contains(at, sum) != is_inside;
+    }
+    return crosses;
   }
 
   [[nodiscard]] bool feeds_other_block(const instruction& one, id at) const {

@@ -3,6 +3,7 @@
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
+#include <chunked/detail/ptx/analyses/loop_rounding.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/waits.hpp>
 #include <chunked/detail/ptx/code.hpp>
@@ -13,8 +14,29 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace chunked::detail::ptx {
+
+/// For two kinds of loop, what ptxas makes of them depends even on the order of their blocks in the
+/// text: a cycle with several entries, and one whose test falls through to where it is not next.
+inline void check_order_of_blocks(const body& code) {
+  const loop_nest nest(code);
+  const definitions written(code, nest.graph);
+  bool matters = loop_rounding(code, nest, written).cycles_fuse();
+  const std::vector<loop_facts> facts = loop_survey(code, nest, written).run();
+  for (id at = 0; at < facts.size(); ++at) {
+    if (!facts[at].fuses_when_unrolled) continue;
+    const id_list& next = code.blocks[nest.all[at].exits[0]].next;
+    matters = matters || (next[0] != nest.all[at].header &&
+                          (next[1] == nest.all[at].header || nest.contains(at, next[0])));
+  }
+  if (!matters) return;
+  allow_only(
+      slicing::not_at_all,
+      "a loop that is entered or tested in its middle, and whose rounding depends on how ptxas "
+      "lays it out, as a product feeds a sum in another part of it (use __fmul_rn or fmaf)");
+}
 
 /// Looks through a kernel whose callees have been inlined for all that limits its slicing.
 class obstacle_finder {
@@ -24,6 +46,7 @@ class obstacle_finder {
     const call_graph calls(whole, kernel);
     for (const id one : calls.order()) {
       const function& own = whole.functions[one];
+      if (own.has_body) check_order_of_blocks(own.code);
       if (calls.is_recursive(one) && recursion_.empty()) recursion_ = "recursion";
       for (const block& part : own.code.blocks) {
         for (const instruction& step : part.code) {

@@ -5,6 +5,7 @@
 #include <chunked/detail/ptx/code.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -25,6 +26,10 @@ struct counted_loop {
   std::uint64_t most_trips = unbounded;
   /// Whether ptxas too can tell the exact number.
   bool has_constant_trips{};
+  instruction comparison{};  ///< As the latch has it.
+  std::size_t bound_operand{};
+  bool has_constant_bound{};
+  bool only_counts{};  ///< The loop has no other use for its index.
 
   [[nodiscard]] bool exists() const { return index != none; }
 };
@@ -47,6 +52,10 @@ class trip_counter {
     for (const bool is_mirrored : {false, true}) {
       counted_loop found = read_test(test, stays_if_taken == latch.is_negated, is_mirrored);
       if (!found.exists()) continue;
+      found.comparison = written_->at(test);
+      found.bound_operand = is_mirrored ? 1 : 2;
+      found.has_constant_bound = written_->folded(found.bound).kind == term_kind::number;
+      found.only_counts = found.index == found.tested && count_uses(found.index) == 2;
       bound_trips(found);
       return found;
     }
@@ -71,6 +80,14 @@ class trip_counter {
       is_written = is_written || nest_->contains(loop_, place.block);
     }
     return !is_written;
+  }
+
+  [[nodiscard]] std::ptrdiff_t count_uses(id reg) const {
+    id_list uses;
+    for (const id at : nest_->all[loop_].blocks) {
+      for (const instruction& one : code_->blocks[at].code) add_uses(one, uses);
+    }
+    return std::count(uses.begin(), uses.end(), reg);
   }
 
   /// The loop's only write of a register, if each iteration makes it exactly once.

@@ -9,8 +9,9 @@
 
 namespace chunked::detail::ptx {
 
-/// Tells the loops that have the form which ptxas unrolls: one exit, whose condition follows from
-/// sums with constants that each iteration makes once, and neither a call nor a pragma against it.
+/// Tells the loops that have the form which ptxas unrolls: one exit, whose condition is not a
+/// negated one at the latch and follows from sums with constants that each iteration makes once,
+/// and neither a call nor a pragma against it.
 class unrollable_loops {
  public:
   unrollable_loops(const body& code, const loop_nest& nest, const definitions& written)
@@ -19,7 +20,9 @@ class unrollable_loops {
   bool has_form(id examined) {
     const loop& own = nest_->all[examined];
     if (own.exits.size() != 1 || !runs_once(examined, own.exits[0]) || forbids(own)) return false;
-    for (id_list work{code_->blocks[own.exits[0]].condition}; !work.empty();) {
+    const block& test = code_->blocks[own.exits[0]];
+    if (test.is_negated && own.exits[0] == own.latches[0]) return false;
+    for (id_list work{test.condition}; !work.empty();) {
       const id reg = work.back();
       work.pop_back();
       if (std::exchange(seen_in_[reg], examined) == examined) continue;

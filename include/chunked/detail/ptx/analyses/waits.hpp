@@ -145,9 +145,10 @@ class wait_finder {
     }
     if (one.does != effect::read && one.does != effect::call) return 0;
     if (has_any(one, ".local .param")) return of_stack_;
+    if (has_any(one, ".const .nc")) return 0;
     const sources fenced = one.has(".shared") ? own_block : any_block;
-    return (has_any(one, ".shared .global .const") ? 0 : of_stack_) | (of_memory_ & ~yielding) |
-           (has_fence_ && !has_any(one, ".const .nc") ? fenced : 0);
+    return (has_any(one, ".shared .global") ? 0 : of_stack_) | (of_memory_ & ~yielding) |
+           (has_fence_ ? fenced : 0);
   }
 
   void follow(const instruction& one, sources depends_on) {

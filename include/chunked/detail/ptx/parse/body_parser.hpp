@@ -41,6 +41,7 @@ class body_parser {
       read_statement();
     } while (names_.depth() != 0);
     for (const label_use& use : uses_) resolve(use);
+    for (id at = 0; at < code_->blocks.size(); ++at) negate_branch_over_jump(at);
     if (const std::string_view word = declarations_.unknown_word(); !word.empty()) unknown(word);
   }
 
@@ -50,6 +51,7 @@ class body_parser {
     id from;
     id scope;
     std::string_view label;
+    bool was_uniform{};  ///< A conditional bra.uni.
   };
 
   [[noreturn]] static void unknown(std::string_view directive) {
@@ -87,11 +89,13 @@ class body_parser {
     const std::string_view name = tokens_.expect(token_kind::name, "an instruction");
     if (made.guard == none && tokens_.take_if(":")) return read_label(name);
     made.opcode = name == "ldu" ? "ld" : name;
+    bool is_uniform = false;
     while (tokens_.is_at(token_kind::dotted)) {
       const std::string_view qualifier = tokens_.take().text;
+      is_uniform = is_uniform || qualifier == ".uni";
       if (qualifier != ".uni" || name == "vote") made.opcode += qualifier;
     }
-    if (is_among(name, "bra brx ret exit")) return read_ending(made);
+    if (is_among(name, "bra brx ret exit")) return read_ending(made, is_uniform);
     made.operands = name == "call" ? operands_.read_call() : operands_.read_all();
     classify(made);
     if (reads_kernel_parameter(made)) made.does = effect::constant_read;
@@ -172,7 +176,7 @@ class body_parser {
     if (!names_.add_label(name, target)) tokens_.refuse("a label is defined twice");
   }
 
-  void read_ending(const instruction& made) {
+  void read_ending(const instruction& made, bool is_uniform) {
     if (made.guard != none) {
       last().branch_on(made.guard, made.guard_is_negated, last_id() + 1, last_id() + 2);
       start_block();
@@ -192,10 +196,29 @@ class body_parser {
       last().end = base == "ret" ? ending::ret : ending::exit;
     }
     if (base == "brx" || base == "bra") {
-      uses_.push_back({last_id(), names_.current(), tokens_.expect(token_kind::name, "a label")});
+      uses_.push_back({last_id(), names_.current(), tokens_.expect(token_kind::name, "a label"),
+                       is_uniform && made.guard != none});
     }
     tokens_.expect(";");
     start_block();
+  }
+
+  /// ptxas reads `Y: ... @p bra X; bra Y; X:` as `@!p bra Y`, and unrolls no loop that ends so.
+  void negate_branch_over_jump(id at) {
+    std::vector<block>& blocks = code_->blocks;
+    block& own = blocks[at];
+    if (own.end != ending::branch || own.is_negated || blocks[at + 1].end != ending::jump) return;
+    const block& skipped = blocks[at + 2];
+    const id target = blocks[at + 1].next[0];
+    if (!skipped.code.empty() || skipped.end != ending::jump || skipped.next[0] > at ||
+        target <= at + 2)
+      return;
+    for (id between = at + 3; between < target; ++between) {
+      const block& passed = blocks[between];
+      if (!passed.code.empty() || passed.end != ending::jump || passed.next[0] != between + 1)
+        return;
+    }
+    own.branch_on(own.condition, true, at + 2, at + 1);
   }
 
   /// A table is declared before its brx, so its own labels have been resolved by then.
@@ -215,6 +238,8 @@ class body_parser {
     } else {
       from.next.push_back(target);
     }
+    // ptxas does not unroll a loop that repeats by such a branch.
+    if (use.was_uniform && target < use.from) forbid_unrolling(code_->blocks[target]);
   }
 
   program* program_;

@@ -39,6 +39,7 @@ inline bool read_integer(std::string_view text, std::uint64_t& value) {
     text.remove_prefix(base == 8 ? 1 : 2);
   }
   const char* const end = text.data() + text.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the end
   const auto [stop, problem] = std::from_chars(text.data(), end, value, base);
   return problem == std::errc() && stop == end;
 }

@@ -3,7 +3,6 @@
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
-#include <chunked/detail/ptx/passes/keep_rounding.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 
 #include <algorithm>
@@ -32,6 +31,12 @@ class strip_cutter {
     std::uint64_t length = facts.fuses_when_unrolled ? 16 : 1;
     while (2 * length * facts.iteration_cost <= strip_cost) length *= 2;
     return length;
+  }
+
+  /// Whether ptxas unrolls the loop in strips as it does the original.
+  static bool keeps_unrolling(const counted_loop& counted) {
+    return counted.exists() && !counted.has_constant_trips &&
+           (!counted.has_constant_bound || counted.only_counts);
   }
 
   strip_cutter(body& code, const loop& cut, const loop_facts& facts)
@@ -81,8 +86,9 @@ class strip_cutter {
         add(strip_, type, counted.is_wide ? "mul.wide.u32" : "mul.lo.u32", {length(), stride});
     const term distance =
         add(strip_, type, subtract, {rises ? counted.bound : index, rises ? index : counted.bound});
-    // A distance of 0 is one of the whole type.
-    const term gap = add(strip_, type, subtract, {distance, number_term(1)});
+    // A loop that starts at a bound which it has to meet goes round the whole type.
+    const term gap =
+        add(strip_, type, subtract, {distance, number_term(counted.relation == "ne" ? 1 : 0)});
     term is_far = add(strip_, ".pred", joined({"setp.ge.u", bits}), {gap, reach});
     if (counted.relation == "ne" && stride.value != 1) {
       // The index may step over the bound, and then go on for ever.
@@ -97,18 +103,33 @@ class strip_cutter {
     const term near = add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
     const term limit = add(strip_, type, joined({"selp", type}), {near, counted.bound, is_far});
 
-    const id latch = latches_[0];
     const id check = code_->add_block();
-    const term tested = reg_term(counted.tested);
-    const term goes_on = add(check, ".pred", compare, {tested, counted.bound});
-    code_->blocks[check].branch_on(goes_on.index, false, poll_, other_target(latch));
-    const term repeats = add(latch, ".pred", compare, {tested, limit});
-    code_->blocks[latch].branch_on(repeats.index, false, header_, check);
+    if (facts_->fuses_when_unrolled && counted.has_constant_bound) {
+      // The loop keeps its very test, and counts from nearer to the bound.
+      const term rest = add(strip_, type, subtract, {limit, counted.bound});
+      code_->blocks[strip_].code.push_back(computation(subtract, {index, index, rest}));
+      code_->blocks[check].code.push_back(
+          computation(joined({"add.s", bits}), {index, index, rest}));
+    } else {
+      test_against(limit, counted);
+    }
+    block& latch = code_->blocks[latches_[0]];
+    const std::size_t back = latch.next[0] == strip_ ? 0 : 1;
+    const id after = latch.next[1 - back];
+    latch.next[back] = header_;
+    latch.next[1 - back] = check;
+    const term goes_on = add(check, ".pred", compare, {reg_term(counted.tested), counted.bound});
+    code_->blocks[check].branch_on(goes_on.index, false, poll_, after);
   }
 
-  [[nodiscard]] id other_target(id latch) const {
-    const id_list& next = code_->blocks[latch].next;
-    return next[next[0] == strip_ ? 1 : 0];
+  /// Whether ptxas unrolls a loop depends on the very form of its test.
+  void test_against(const term& limit, const counted_loop& counted) {
+    instruction test = counted.comparison;
+    test.operands[0] = {reg_term(code_->add_register(".pred"))};
+    test.operands[counted.bound_operand] = {limit};
+    block& latch = code_->blocks[latches_[0]];
+    latch.condition = test.reg(0);
+    latch.code.push_back(std::move(test));
   }
 
   void add_counter() {

@@ -26,11 +26,6 @@ inline void forbid_all_fusing(body& code) {
   }
 }
 
-inline void forbid_unrolling(block& header) {
-  if (!header.code.empty() && header.code[0].opcode == no_unrolling) return;
-  header.code.insert(header.code.begin(), verbatim(no_unrolling));
-}
-
 /// A quotient cannot name a rounding mode, so its bits are passed through an operation that ptxas
 /// cannot see through.
 inline void round_product(body& code, block& own, std::size_t position) {

@@ -39,14 +39,9 @@ class poll_placer {
       if (facts_[at].fuses_when_unrolled || facts_[at].fuses_when_inverted) keep_whole(at);
       polls.push_back(choose(at, in_every_loop));
     }
-    bool has_polls = false;
-    if (cycles_fuse()) {
-      leave_unpolled(cycles_may_wait);
-    } else {
-      for (const edge& closing : nest_.irreducible) {
-        poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait, false));
-        has_polls = true;
-      }
+    bool has_polls = !nest_.irreducible.empty();
+    for (const edge& closing : nest_.irreducible) {
+      poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait, false));
     }
     // Outer loops come first, because cutting a loop moves the edges that leave it.
     for (std::size_t at = facts_.size(); at-- > 0;) {
@@ -69,31 +64,6 @@ class poll_placer {
     if (gap_.empty()) gap_ = construct;
   }
 
-  void leave_unpolled(bool may_wait) {
-    constexpr const char* construct =
-        "a loop that is left or entered in its middle, and whose rounding depends on how ptxas "
-        "reshapes it, as a product feeds a sum in another part of it (use __fmul_rn or fmaf)";
-    if (may_wait) allow_only(slicing::between_blocks, construct);
-    note_gap(construct);
-  }
-
-  /// For the cycles that are no loops. In the graph's order, their blocks lie between the ends of
-  /// the edge that closes them.
-  bool cycles_fuse() {
-    loop_rounding rounding(*code_, nest_, written_);
-    const flow_graph& graph = nest_.graph;
-    id_list members;
-    for (const edge& closing : nest_.irreducible) {
-      for (id rank = graph.rank(closing.to); rank <= graph.rank(closing.from); ++rank) {
-        members.push_back(graph.order()[rank]);
-      }
-    }
-    bool fuses = false;
-    for (const id at : members) fuses = fuses || rounding.fuses_when_copied(at);
-    for (const id at : members) code_->blocks[at].must_stay_whole |= fuses;
-    return fuses;
-  }
-
   suspension_point choose(id at, bool in_every_loop) {
     const loop_facts& facts = facts_[at];
     const bool may_wait = facts.waits_for != awaited::nobody;
@@ -103,11 +73,14 @@ class poll_placer {
       return {};
     }
     if (facts.fuses_when_inverted) {
-      leave_unpolled(may_wait);
+      constexpr const char* construct =
+          "a loop that is left in its middle, and whose rounding depends on how ptxas reshapes it, "
+          "as a product feeds a sum in another part of it (use __fmul_rn or fmaf)";
+      if (may_wait) allow_only(slicing::between_blocks, construct);
+      note_gap(construct);
       return {};
     }
-    if (facts.fuses_when_unrolled &&
-        (!facts.counted.exists() || facts.counted.has_constant_trips)) {
+    if (facts.fuses_when_unrolled && !strip_cutter::keeps_unrolling(facts.counted)) {
       note_gap(
           "a loop whose rounding depends on how ptxas unrolls it, as a product feeds a sum of "
           "another iteration (pass the count as an argument, or use __fmul_rn)");

@@ -65,8 +65,10 @@ class templates {
     std::size_t offset;
   };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the prefix is part of a string literal
 #define CHUNKED_DETAIL_FIELD(prefix, type, name) \
   field { prefix #name, offsetof(type, name) }
+// NOLINTEND(bugprone-macro-parentheses)
 #define CHUNKED_DETAIL_SLICE(name) CHUNKED_DETAIL_FIELD("slice_", slice_parameters, name)
 #define CHUNKED_DETAIL_STATE(name) CHUNKED_DETAIL_FIELD("state_", ticket_state, name)
 #define CHUNKED_DETAIL_RECORD(name) CHUNKED_DETAIL_FIELD("record_", ticket_record, name)
