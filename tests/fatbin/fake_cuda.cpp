@@ -237,6 +237,9 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetLimit(std::size_t* /*pValue*/, cudaLimit /*limit*/) { std::abort(); }
+cudaError_t cudaDeviceSetLimit(cudaLimit /*limit*/, std::size_t /*value*/) { std::abort(); }
+
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "fake error"; }
 const char* cudaGetErrorName(cudaError_t /*error*/) { return "cudaErrorFake"; }
