@@ -42,6 +42,8 @@ add_row(included "`chunked.cuh` alone" kernel.cu "${modes}" ${whole})
 add_row(launch "`chunked.cuh` and a launch" kernel.cu "${modes}" ${whole} -DCALL)
 add_row(options "`chunked.cuh` and a launch with options" kernel.cu "${modes}" ${whole} -DCALL
         -DOPTIONS)
+add_row(rewritten "`chunked.cuh` and a launch of a kernel with no slice" kernel.cu
+        "compiled;header_only" ${whole} -DCALL -DOPTIONS -DREWRITTEN)
 add_row(host "`chunked.hpp` and a `for_each_cpu`, in C++" host.cpp "${modes}"
         "-DHEADER=<chunked/chunked.hpp>" -DCALL)
 add_row(engine "The engine, once" ../../cmake/engine.cpp compiled)

@@ -144,10 +144,48 @@ TEST_CASE("a loop that is tested at its top gets no poll if that would change it
                                   "add.f32 %f1, %f4, %f2; bra top; done:");
 }
 
-TEST_CASE("a cycle with two entries gets no poll if that would change its rounding") {
-  check_is_polled_only_if_rounded(R"(setp.eq.u32 %p0, %n, 0; @%p0 bra second;
+/// The kernel is left as it is, unless its `mul.f32` names its rounding.
+void check_is_sliced_only_if_rounded(const std::string& cycle) {
+  const std::string text = kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in];" + cycle +
+                                       "mov.b32 %x, %f1;" + repeated());
+  const ptx::rewritten_kernel fused = rewritten(text);
+  CHECK(fused.slicing == ptx::slicing::not_at_all);
+  CHECK_THAT(fused.construct, ContainsSubstring("whose rounding depends on how ptxas lays it out"));
+
+  const ptx::rewritten_kernel rounded = rewritten(replaced(text, "mul.f32", "mul.rn.f32"));
+  CHECK(occurrences(rounded.text, "\n$poll") == 2);
+  CHECK(rounded.construct.empty());
+}
+
+TEST_CASE("a kernel is not sliced if the order of a cycle's blocks decides its rounding") {
+  check_is_sliced_only_if_rounded(R"(setp.eq.u32 %p0, %n, 0; @%p0 bra second;
     first: mul.f32 %f0, %f1, %f1;
     second: add.f32 %f1, %f0, %f2; setp.lt.f32 %p1, %f1, %f3; @%p1 bra first;)");
+  check_is_sliced_only_if_rounded(R"(mov.u32 %x, %n; setp.eq.u32 %p0, %n, 0; @%p0 bra aside;
+    again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3;
+    add.s32 %x, %x, -1; setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;
+    aside: mov.f32 %f1, %f3;
+    done:)");
+}
+
+TEST_CASE("a loop that carries a product keeps the form of its test in strips") {
+  const auto strips_of = [](const std::string& ending) {
+    const ptx::rewritten_kernel made = rewritten(kernel_text(
+        "ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %x, %n;"
+        "again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3; add.s32 %x, %x, -1;" +
+        ending + "done: mov.b32 %x, %f1;"));
+    CHECK(occurrences(made.text, "\n$poll") == 1);
+    const std::size_t start = made.text.find("mul.f32");
+    return made.text.substr(start, made.text.find("\n$", start) - start);
+  };
+  // ptxas unrolls this one, so it keeps even its constant bound.
+  const std::string direct = strips_of("setp.ne.s32 %p1, %x, 0; @%p1 bra again;");
+  CHECK(occurrences(direct, "setp.ne.s32") == 1);
+  CHECK_THAT(direct, ContainsSubstring(", 0;\n  @%r"));
+  // It unrolls neither of these.
+  CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @!%p1 bra again;"), ContainsSubstring("@!%r"));
+  CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;"),
+             ContainsSubstring("@!%r"));
 }
 
 }  // namespace
