@@ -42,6 +42,7 @@ inline std::uint64_t parameter_bytes(const program& whole, const function& kerne
 }
 
 /// Writes the rewritten module: the kernel, what it calls and names, and the closing kernel.
+template <class Lazy = void>
 class module_writer {
  public:
   /// `names` has seen the kernel's body before anything was hoisted from it.

@@ -36,6 +36,7 @@ namespace chunked::detail::ptx {
 ///
 /// Text that is malformed, and a kernel that cannot run as a job, are `misuse`. Whatever else is in
 /// the way leaves the kernel with less slicing.
+template <class Lazy = void>
 class rewriter {
  public:
   /// @param units The first has the kernel. They outlive this.

@@ -39,6 +39,7 @@ struct loop_facts {
 };
 
 /// Works out the facts of each loop, from the inner ones outwards.
+template <class Lazy = void>
 class loop_survey {
  public:
   loop_survey(const body& code, const loop_nest& nest, const definitions& written)

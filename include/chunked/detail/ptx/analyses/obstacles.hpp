@@ -20,7 +20,8 @@ namespace chunked::detail::ptx {
 
 /// For two kinds of loop, what ptxas makes of them depends even on the order of their blocks in the
 /// text: a cycle with several entries, and one whose test falls through to where it is not next.
-inline void check_order_of_blocks(const body& code) {
+template <class Lazy = void>
+void check_order_of_blocks(const body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
   bool matters = loop_rounding(code, nest, written).cycles_fuse();
@@ -39,6 +40,7 @@ inline void check_order_of_blocks(const body& code) {
 }
 
 /// Looks through a kernel whose callees have been inlined for all that limits its slicing.
+template <class Lazy = void>
 class obstacle_finder {
  public:
   /// Throws for what allows no slicing at all.
@@ -136,7 +138,8 @@ class obstacle_finder {
 
 /// Whether a block may wait for another, which could then never start if the first is not
 /// suspended.
-inline bool may_wait_for_other_blocks(const body& code) {
+template <class Lazy = void>
+bool may_wait_for_other_blocks(const body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
   bool may_wait =

@@ -35,6 +35,7 @@ struct counted_loop {
 };
 
 /// Recognises a counted loop, and bounds its trips. A wrong bound could only make a launch longer.
+template <class Lazy = void>
 class trip_counter {
  public:
   trip_counter(const body& code, const loop_nest& nest, const definitions& written, id counted)

@@ -18,6 +18,7 @@ namespace chunked::detail::ptx {
 
 /// Turns a function's text into blocks. Nested scopes are flattened, and line information is
 /// dropped. So is `.uni`, since threads that resume together may be in different iterations.
+template <class Lazy = void>
 class body_parser {
  public:
   body_parser(program& whole, id parsed)

@@ -17,6 +17,7 @@ namespace chunked::detail::ptx {
 inline constexpr std::size_t largest_unit = std::size_t{512} << 20;
 
 /// Reads all of a unit but its functions' bodies, which it only skims.
+template <class Lazy = void>
 class unit_parser {
  public:
   unit_parser(program& whole, std::string_view text)

@@ -20,6 +20,7 @@
 //                                             dispatch: if (pointer == &f) f(x); else if ... trap;
 namespace chunked::detail::ptx {
 
+template <class Lazy = void>
 class indirect_call_dispatcher {
  public:
   explicit indirect_call_dispatcher(program& whole) : program_(&whole) {}

@@ -29,7 +29,8 @@ inline bool is_repeatable(const instruction& one) {
 }
 
 /// Returns their instructions, in an order in which they can run.
-inline std::vector<instruction> hoist_invariants(body& code) {
+template <class Lazy = void>
+std::vector<instruction> hoist_invariants(body& code) {
   const flow_graph graph(code);
   const definitions written(code, graph);
   id_list is_invariant(code.registers.size(), 0);

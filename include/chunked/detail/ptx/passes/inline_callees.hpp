@@ -23,6 +23,7 @@
 //   after:   st.local [frames], a; ...f's blocks, on frames... ld.local b, [frames+8];
 namespace chunked::detail::ptx {
 
+template <class Lazy = void>
 class inliner {
  public:
   static constexpr std::size_t most_instructions = 2'000'000;

@@ -23,6 +23,7 @@ namespace chunked::detail::ptx {
 
 inline constexpr const char* staging_array_name = "chunked_staging";
 
+template <class Lazy = void>
 class suspension_inserter {
  public:
   suspension_inserter(body& code, const resume_routes& routes, templates& text)

@@ -18,7 +18,8 @@
 namespace chunked::detail::ptx {
 
 /// For a function that was built with -G or --fmad=false.
-inline void forbid_all_fusing(body& code) {
+template <class Lazy = void>
+void forbid_all_fusing(body& code) {
   for (block& own : code.blocks) {
     for (instruction& one : own.code) {
       if (is_fusable_sum(one)) forbid_fusing(one);
@@ -28,7 +29,8 @@ inline void forbid_all_fusing(body& code) {
 
 /// A quotient cannot name a rounding mode, so its bits are passed through an operation that ptxas
 /// cannot see through.
-inline void round_product(body& code, block& own, std::size_t position) {
+template <class Lazy = void>
+void round_product(body& code, block& own, std::size_t position) {
   instruction& product = own.code[position];
   if (product.base() == "mul") return forbid_fusing(product);
   const term result = product.single(0);
@@ -41,7 +43,8 @@ inline void round_product(body& code, block& own, std::size_t position) {
 
 /// ptxas unrolls no loop that has a call, and fuses across one only with a constant factor. This is
 /// for code that will be part of the kernel, and whose calls may be inlined.
-inline void keep_rounding_at_calls(body& code) {
+template <class Lazy = void>
+void keep_rounding_at_calls(body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
   fused_products products(code);

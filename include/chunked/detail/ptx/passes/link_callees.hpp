@@ -17,7 +17,8 @@
 // call is direct.
 namespace chunked::detail::ptx {
 
-inline void refuse_device_launch(std::string_view callee) {
+template <class Lazy = void>
+void refuse_device_launch(std::string_view callee) {
   if (!begins_with(callee, "cudaLaunchDevice") && !begins_with(callee, "__cudaCDP2LaunchDevice") &&
       callee != "cudaGraphLaunch") {
     return;
@@ -28,7 +29,8 @@ inline void refuse_device_launch(std::string_view callee) {
       "follow a slice and not the grid. Launch them from the host, or use <<<>>>.");
 }
 
-inline void link_callees(program& whole, id kernel) {
+template <class Lazy = void>
+void link_callees(program& whole, id kernel) {
   indirect_call_dispatcher dispatcher(whole);
   id_list reached{kernel};
   id_list is_reached;

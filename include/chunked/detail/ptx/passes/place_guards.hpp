@@ -26,6 +26,7 @@
 //   before:  poll; ... bar.sync 0;                    after:  poll; ... guard;
 namespace chunked::detail::ptx {
 
+template <class Lazy = void>
 class guard_placer {
  public:
   explicit guard_placer(body& code)

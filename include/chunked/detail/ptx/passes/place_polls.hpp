@@ -18,6 +18,7 @@
 //   before:  do body; while (c);      after:  do body; while (c && poll);
 namespace chunked::detail::ptx {
 
+template <class Lazy = void>
 class poll_placer {
  public:
   poll_placer(body& code, bool has_shared_memory)

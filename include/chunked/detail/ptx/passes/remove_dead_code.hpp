@@ -18,7 +18,8 @@ inline bool is_removable(const instruction& one) {
 }
 
 /// For each register, whether something that stays may read it.
-inline id_list find_needed_registers(const body& code) {
+template <class Lazy = void>
+id_list find_needed_registers(const body& code) {
   const flow_graph graph(code);
   const definitions written(code, graph);
   id_list work;
@@ -43,7 +44,8 @@ inline id_list find_needed_registers(const body& code) {
 }
 
 /// For a body that returns nothing in registers.
-inline void remove_dead_code(body& code) {
+template <class Lazy = void>
+void remove_dead_code(body& code) {
   const id_list is_needed = find_needed_registers(code);
   id_list results;
   for (block& own : code.blocks) {

@@ -23,6 +23,7 @@
 //   before:  t = x * 0.7; poll; y = t + z;      after:  u = x; poll; y = u * 0.7 + z;
 namespace chunked::detail::ptx {
 
+template <class Lazy = void>
 class product_repeater {
  public:
   explicit product_repeater(body& code)

@@ -32,7 +32,8 @@ inline instruction read_in_job(std::string_view special, id result, bool control
                        offsetof(block_control, index) + axis);
 }
 
-inline void replace_block_indices(body& code, bool control_is_shared) {
+template <class Lazy = void>
+void replace_block_indices(body& code, bool control_is_shared) {
   for (block& own : code.blocks) {
     std::vector<instruction> old = std::exchange(own.code, {});
     for (instruction& one : old) {

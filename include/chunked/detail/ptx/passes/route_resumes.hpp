@@ -64,6 +64,7 @@ inline id resume_block(const body& code, id point) {
   return code.blocks[point].point.is_poll() ? code.blocks[point].next[0] : point;
 }
 
+template <class Lazy = void>
 class resume_router {
  public:
   explicit resume_router(const body& code)

@@ -35,7 +35,8 @@ inline bool is_literal(const variable& one) {
 }
 
 /// The linked module has one name for all of them, so none can be found there.
-inline void check_name_is_unique(const program& whole, const variable& one) {
+template <class Lazy = void>
+void check_name_is_unique(const program& whole, const variable& one) {
   for (id other = 0; other < whole.units.size(); ++other) {
     const id found = look_up(whole.units[other].variables, one.name);
     if (found == none || other == one.unit) continue;
@@ -45,6 +46,7 @@ inline void check_name_is_unique(const program& whole, const variable& one) {
   }
 }
 
+template <class Lazy = void>
 class variable_sharer {
  public:
   /// @param table_is_constant False if the kernel's own constants leave no room for it.

@@ -11,7 +11,8 @@
 //   before:  a; bra X;  ...  X: bra Y;  ...  Y: b;        after:  a; b;
 namespace chunked::detail::ptx {
 
-inline void skip_empty_blocks(body& code) {
+template <class Lazy = void>
+void skip_empty_blocks(body& code) {
   const auto is_empty = [&](id at) {
     return code.blocks[at].code.empty() && code.blocks[at].end == ending::jump;
   };
@@ -26,7 +27,8 @@ inline void skip_empty_blocks(body& code) {
   }
 }
 
-inline void simplify_graph(body& code) {
+template <class Lazy = void>
+void simplify_graph(body& code) {
   skip_empty_blocks(code);
   const flow_graph graph(code);
   for (id at = 0; at < code.blocks.size(); ++at) {

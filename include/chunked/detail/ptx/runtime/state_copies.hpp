@@ -48,6 +48,7 @@ inline std::uint64_t room_for_shared(std::uint64_t bytes) {
 }
 
 /// Puts together the code that saves, restores and ends a thread of one kernel.
+template <class Lazy = void>
 class state_copies {
  public:
   state_copies(const kernel_state& state, templates& text) : state_(&state), text_(&text) {
