@@ -24,4 +24,7 @@ std::vector<measurement> latency_measurements();
 /// By CUPTI: the launches of an endless kernel, and those of each shape beside one plain launch.
 std::vector<measurement> shape_measurements();
 
+/// How long the rewriter takes, beside the driver's compile of its result.
+std::vector<measurement> rewrite_measurements();
+
 }  // namespace bench
