@@ -3,19 +3,7 @@
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 set(builtins "-include${here}/kernel_builtins.hpp")
 
-# The group `compilers` has chunked.cuh, which only a CUDA compiler takes, and the target
-# chunked_engine has engine.hpp.
-add_library(each_header_alone OBJECT)
-foreach(header IN LISTS library_headers)
-  cmake_path(RELATIVE_PATH header BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/include")
-  if(header MATCHES "^chunked/(chunked.cuh|engine.hpp)$" OR (header MATCHES "mpi" AND NOT MPI_CXX_FOUND))
-    continue()
-  endif()
-  file(CONFIGURE OUTPUT "${header}.cpp" CONTENT "#include <${header}>\n")
-  target_sources(each_header_alone PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp")
-endforeach()
-target_link_libraries(each_header_alone PRIVATE chunked::chunked $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
-target_compile_options(each_header_alone PRIVATE -O0 "${builtins}")
+include(each_header_alone.cmake)
 
 function(chunked_test_headers name)
   add_test(NAME "headers/${name}" COMMAND ${ARGN})
