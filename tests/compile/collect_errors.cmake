@@ -52,7 +52,8 @@ file(WRITE ${folder}/${SOURCE}.cu "${all_mistakes}")
 
 list(TRANSFORM INCLUDES PREPEND -I)
 execute_process(
-  COMMAND "${COMPILER}" -std=c++17 ${INCLUDES} -c ${folder}/${SOURCE}.cu -o ${folder}/${SOURCE}.o
+  COMMAND "${COMPILER}" -std=c++17 -DCHUNKED_COMPILED ${INCLUDES} -c ${folder}/${SOURCE}.cu
+          -o ${folder}/${SOURCE}.o
   OUTPUT_VARIABLE output ERROR_VARIABLE output)
 
 # The last line of the source that a diagnostic names is the one that began its instantiations.

@@ -1,27 +1,32 @@
 # The rewriter without a GPU: its parts, its output on the interpreter and through ptxas, and its
 # executor, whose tests are in ../rewritten.
 
-chunked_add_tests(ptx)
-target_link_libraries(ptx_tests PRIVATE ptx_interpreter kernel_generator)
-target_compile_options(ptx_tests PRIVATE -O0)
-# All are one source, so that the rewriter is compiled and linted once. They are joined in the
-# parent folder, where .ci/tidy looks for joined sources.
-cmake_language(DEFER DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/.." CALL chunked_join_sources ptx_tests
-  interpreter/interpreter_test.cpp
-  ptx/analyses_test.cpp
-  ptx/dead_code_test.cpp
-  ptx/generated_test.cpp
-  ptx/guards_test.cpp
-  ptx/interpreted_job.cpp
-  ptx/linking_test.cpp
-  ptx/obstacles_test.cpp
-  ptx/parser_test.cpp
-  ptx/passes_test.cpp
-  ptx/rounding_test.cpp
-  ptx/shapes_test.cpp
-  ptx/waits_test.cpp
-  rewritten/executor_test.cpp
-  rewritten/kernel_cache_test.cpp)
+# All are one source, so that the rewriter is compiled and linted once.
+add_library(ptx_cases STATIC)
+chunked_join_sources(ptx_cases
+  ../interpreter/interpreter_test.cpp
+  analyses_test.cpp
+  dead_code_test.cpp
+  generated_test.cpp
+  guards_test.cpp
+  interpreted_job.cpp
+  linking_test.cpp
+  obstacles_test.cpp
+  parser_test.cpp
+  passes_test.cpp
+  rounding_test.cpp
+  shapes_test.cpp
+  waits_test.cpp
+  ../rewritten/executor_test.cpp
+  ../rewritten/kernel_cache_test.cpp)
+target_compile_options(ptx_cases PRIVATE -O0)
+target_link_libraries(ptx_cases PRIVATE test_support protein_search ptx_interpreter kernel_generator)
+
+# The linker keeps the first copy of an inline function. As an archive, the cases come after the
+# compiled engine, and so they run its optimised rewriter.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+chunked_add_tests(ptx SOURCES "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+target_link_libraries(ptx_tests PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,ptx_cases>")
 
 # The tests find these in the folder `ptx`, beside the other programs that are built for tests.
 set(inputs "$<TARGET_FILE_DIR:cpu_victim>/ptx")
