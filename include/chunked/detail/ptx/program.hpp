@@ -39,7 +39,7 @@ struct variable {
   bool is_public{};  ///< Other units see it.
   bool holds_addresses{};
   bool is_kernel_parameter{};
-  std::vector<function_slot> slots{};
+  std::vector<function_slot> named_values{};
 };
 
 struct function {

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -63,11 +64,20 @@ class loaded_rewrite {
   [[nodiscard]] cudaFunction_t closing_function() const { return closing_; }
   [[nodiscard]] const cudaFuncAttributes& attributes() const { return attributes_; }
 
-  /// The program may have changed them since the last job.
-  void queue_constants(cudaStream_t stream) const {
+  /// The program may have changed them since the last job. The copies of jobs on different streams
+  /// take turns, or one could put back a value that is older than what another has just copied.
+  void queue_constants(cuda_api& cuda, cudaStream_t stream) const {
+    if (constants_.empty()) return;
+    const std::scoped_lock lock(mutex_);
+    if (last_copied_ == nullptr) {
+      last_copied_ = cuda.create_event(event_use::timing);
+    } else {
+      cuda.queue_wait(stream, last_copied_, sharing_variables);
+    }
     for (const constant& one : constants_) {
       modules_->queue_copy(one.copy, one.original.address, one.original.bytes, stream);
     }
+    cuda.record(last_copied_, stream, sharing_variables);
   }
 
  private:
@@ -140,6 +150,9 @@ class loaded_rewrite {
   cudaFunction_t closing_{};
   cudaFuncAttributes attributes_{};
   std::vector<constant> constants_;
+  mutable std::mutex mutex_;
+  mutable cudaEvent_t
+      last_copied_{};  ///< It stays with its context, which may be gone before this.
 };
 
 }  // namespace chunked::detail

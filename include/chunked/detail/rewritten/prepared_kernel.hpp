@@ -52,7 +52,7 @@ class prepared_kernel {
 
   /// Refuses a call that the kernel cannot take.
   choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted) {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (!original_) {
       original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
     }
@@ -74,7 +74,9 @@ class prepared_kernel {
       check_cooperative(attributes, volume(call.config.grid), last_choice_.resident,
                         cuda.attribute(cudaDevAttrCooperativeLaunch) != 0);
     }
-    return with_stack(last_choice_);
+    const choice made = last_choice_;
+    lock.unlock();
+    return with_stack(made);
   }
 
  private:

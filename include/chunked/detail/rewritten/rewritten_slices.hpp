@@ -77,7 +77,7 @@ class rewritten_slices {
   void clear() {
     if (chosen_.rewrite == nullptr) return;
     cuda_->queue_zeroing(slice_.state, controls_offset, config_.stream);
-    chosen_.rewrite->queue_constants(config_.stream);
+    chosen_.rewrite->queue_constants(*cuda_, config_.stream);
   }
 
   void launch(const slice_plan& plan, word number, const workspace::slot& slot) {

@@ -31,6 +31,7 @@ class lockstep {
         has_shared_memory_(has_shared_memory),
         leads_there_(code.blocks.size(), 0) {
     survey();
+    find_fenced_blocks();
     id_list work;
     id_list is_open(code.blocks.size(), 0);
     for (const id at : nest.graph.order()) {
@@ -86,9 +87,49 @@ class lockstep {
     if (one.base() == "activemask") return true;
     if (one.base() != "ld" || !one.has(".volatile") || one.has(".local")) return false;
     const id in = nest_->loop_of(at);
-    const bool only_waits = is_in_wait(at) && stores_in_[in] == 0;
-    const bool may_be_shared = has_shared_memory_ && !one.has(".global");
-    return !only_waits && (may_be_shared || has_volatile_store_) && !follows_wait_on(one, at);
+    const bool only_waits = is_in_wait(at) && stores_in_[in] == 0 && reads_one_place(one, in);
+    return !only_waits && (may_read_shared(one) || has_volatile_store_) &&
+           !follows_wait_on(one, at);
+  }
+
+  [[nodiscard]] bool reads_one_place(const instruction& load, id in_loop) const {
+    id_list work;
+    add_uses(load, work);
+    // The address may be computed in the loop, but not from an earlier iteration's.
+    for (std::size_t i = 0; i < work.size(); ++i) {
+      for (const location place : written_->of(work[i])) {
+        if (!nest_->contains(in_loop, place.block)) continue;
+        if (written_->of(work[i]).size() > 1 || work.size() > 64) return false;
+        add_uses(written_->at(place), work);
+      }
+    }
+    return true;
+  }
+
+  /// Some code has a fence in place of `volatile`. This finds the blocks that start after one, with
+  /// no barrier or full warp operation between.
+  void find_fenced_blocks() {
+    is_fenced_.assign(code_->blocks.size(), 0);
+    for (id_list work = nest_->graph.order(); !work.empty();) {
+      const id at = work.back();
+      work.pop_back();
+      bool is_fenced = is_fenced_[at] != 0;
+      for (const instruction& one : code_->blocks[at].code)
+        is_fenced = is_fenced_after(one, is_fenced);
+      for (const id target : code_->blocks[at].next) {
+        if (is_fenced && std::exchange(is_fenced_[target], 1) == 0) work.push_back(target);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_fenced_after(const instruction& one, bool was_fenced) const {
+    if (one.does == effect::fence && one.base() != "nanosleep") return true;
+    return was_fenced && (one.guard != none || !joins_warp(one));
+  }
+
+  [[nodiscard]] bool may_read_shared(const instruction& one) const {
+    return has_shared_memory_ && one.base() == "ld" &&
+           !has_any(one, ".global .local .param .const");
   }
 
   [[nodiscard]] bool is_in_wait(id at) const {
@@ -122,9 +163,11 @@ class lockstep {
 
   outcome scan(id at) {
     outcome first = outcome::passes;
+    bool is_fenced = is_fenced_[at] != 0;
     for (const instruction& one : code_->blocks[at].code) {
       outcome own = one.guard == none && joins_warp(one) ? outcome::synchronises : outcome::passes;
-      if (relies(one, at)) {
+      is_fenced = is_fenced_after(one, is_fenced);
+      if (relies(one, at) || (is_fenced && one.does == effect::read && may_read_shared(one))) {
         own = outcome::relies;
         is_relied_on_ = true;
       }
@@ -142,6 +185,7 @@ class lockstep {
   bool has_partial_masks_{};
   bool is_relied_on_{};
   id_list stores_in_;    ///< For each loop.
+  id_list is_fenced_;    ///< For each block.
   id_list leads_there_;  ///< For each block: with no barrier or full warp operation between.
 };
 

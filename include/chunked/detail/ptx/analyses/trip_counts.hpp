@@ -29,7 +29,7 @@ struct counted_loop {
   instruction comparison{};  ///< As the latch has it.
   std::size_t bound_operand{};
   bool has_constant_bound{};
-  bool only_counts{};  ///< The loop has no other use for its index.
+  bool only_counts{};  ///< The loop has no other use for its index, nor for its test.
 
   [[nodiscard]] bool exists() const { return index != none; }
 };
@@ -56,7 +56,8 @@ class trip_counter {
       found.comparison = written_->at(test);
       found.bound_operand = is_mirrored ? 1 : 2;
       found.has_constant_bound = written_->folded(found.bound).kind == term_kind::number;
-      found.only_counts = found.index == found.tested && count_uses(found.index) == 2;
+      found.only_counts = written_->at(once_in_loop(found.tested)).reg(1) == found.tested &&
+                          count_uses(found.tested) == 2 && count_uses(latch.condition) == 1;
       bound_trips(found);
       return found;
     }
@@ -87,6 +88,7 @@ class trip_counter {
     id_list uses;
     for (const id at : nest_->all[loop_].blocks) {
       for (const instruction& one : code_->blocks[at].code) add_uses(one, uses);
+      uses.push_back(code_->blocks[at].condition);
     }
     return std::count(uses.begin(), uses.end(), reg);
   }

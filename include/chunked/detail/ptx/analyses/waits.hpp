@@ -138,17 +138,15 @@ class wait_finder {
   }
 
   [[nodiscard]] sources read_by(const instruction& one) const {
-    if (one.does == effect::strong_read) {
-      const bool yields = one.base() == "atom" || has_any(one, ".relaxed .acquire") ||
-                          (one.has(".volatile") && !one.has(".shared"));
-      return sources_of(awaited_by(one)) | (yields ? yielding : 0);
-    }
-    if (one.does != effect::read && one.does != effect::call) return 0;
+    const bool is_strong = one.does == effect::strong_read;
+    if (!is_strong && one.does != effect::read && one.does != effect::call) return 0;
     if (has_any(one, ".local .param")) return of_stack_;
     if (has_any(one, ".const .nc")) return 0;
-    const sources fenced = one.has(".shared") ? own_block : any_block;
+    const bool yields = one.base() == "atom" || has_any(one, ".relaxed .acquire") ||
+                        (one.has(".volatile") && !one.has(".shared"));
+    const sources from_others = one.has(".shared") ? own_block : any_block;
     return (has_any(one, ".shared .global") ? 0 : of_stack_) | (of_memory_ & ~yielding) |
-           (has_fence_ ? fenced : 0);
+           (is_strong || has_fence_ ? from_others : 0) | (yields ? yielding : 0);
   }
 
   void follow(const instruction& one, sources depends_on) {

@@ -112,7 +112,7 @@ class declaration_parser {
     return alignment;
   }
 
-  /// Notes each name in it. Those of variables are harmless among the slots, since they name no
+  /// Notes each name in it. Those of variables are harmless there, since they name no
   /// function.
   void read_initialiser(variable& made, std::uint64_t element) {
     std::uint64_t index = 0;
@@ -123,7 +123,7 @@ class declaration_parser {
       if (next.text == ",") ++index;
       if (next.kind != token_kind::name) continue;
       made.holds_addresses = true;
-      made.slots.push_back({next.text, index * element});
+      made.named_values.push_back({next.text, index * element});
     }
   }
 

@@ -122,7 +122,7 @@ class unit_parser {
       made.unit = index_;
       made.is_extern = is_extern;
       made.is_public = is_public;
-      for (const function_slot& slot : made.slots) note_address_taken(slot.function);
+      for (const function_slot& slot : made.named_values) note_address_taken(slot.function);
       const id added = program_->add(made);
       if (!is_extern || look_up(own().variables, made.name) == none) {
         own().variables[made.name] = added;

@@ -100,8 +100,9 @@ class strip_cutter {
     }
     if (is_among(counted.relation, "le ge"))
       reach = add(strip_, type, subtract, {reach, number_term(1)});
-    const term near = add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
-    const term limit = add(strip_, type, joined({"selp", type}), {near, counted.bound, is_far});
+    const term nearer =
+        add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
+    const term limit = add(strip_, type, joined({"selp", type}), {nearer, counted.bound, is_far});
 
     const id check = code_->add_block();
     if (facts_->fuses_when_unrolled && counted.has_constant_bound) {

@@ -3,6 +3,7 @@
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/parse/body_comparison.hpp>
 #include <chunked/detail/ptx/parse/body_parser.hpp>
 #include <chunked/detail/ptx/passes/dispatch_indirect_calls.hpp>
 #include <chunked/detail/ptx/passes/simplify_graph.hpp>
@@ -40,6 +41,11 @@ void link_callees(program& whole, id kernel) {
     refuse_device_launch(own.name);
     if (own.is_kernel && done != 0) allow_only(slicing::not_at_all, "a call of a kernel");
     if (own.has_body && own.code.blocks.empty()) {
+      if (has_different_copies(whole, next)) {
+        allow_only(slicing::not_at_all,
+                   joined({"the function ", own.name,
+                           ", which two linked files have compiled differently"}));
+      }
       body_parser(whole, next).parse();
       simplify_graph(whole.functions[next].code);
       dispatcher.run(next);

@@ -152,12 +152,15 @@ class product_repeater {
     }
   }
 
+  [[nodiscard]] bool is_live(id reg, id at) const {
+    const id_list& live = live_.at_start_of(at);
+    return std::binary_search(live.begin(), live.end(), reg);
+  }
+
   void pass_on(id reg, id from, id_list& reached) {
     passed_by_[from] = walk_;
     for (const id target : code_->blocks[from].next) {
-      const id_list& live = live_.at_start_of(target);
-      if (std::binary_search(live.begin(), live.end(), reg) &&
-          std::exchange(seen_by_[target], walk_) != walk_) {
+      if (is_live(reg, target) && std::exchange(seen_by_[target], walk_) != walk_) {
         reached.push_back(target);
       }
     }
@@ -166,18 +169,24 @@ class product_repeater {
   /// Returns whether the value is still there at the block's end.
   bool scan(const holder& held, id at, id first) {
     const std::vector<instruction>& list = code_->blocks[at].code;
+    bool is_stale = false;
     for (id index = first; is_fused_ && index < list.size(); ++index) {
       const instruction& one = list[index];
+      // A copy that is read after the product is made anew holds an earlier iteration's.
+      is_stale = is_stale || &one == product_;
       regs_.clear();
       add_uses(one, regs_);
       const auto uses = std::count(regs_.begin(), regs_.end(), held.reg);
       if (uses != 0) note_use(held, {at, index}, uses == 1);
+      if (uses != 0 && is_stale) is_fused_ = false;
       regs_.clear();
       add_results(one, regs_);
       if (std::find(regs_.begin(), regs_.end(), held.reg) == regs_.end()) continue;
       is_fused_ = is_fused_ && one.guard == none;
       return false;
     }
+    for (const id target : code_->blocks[at].next)
+      is_fused_ = is_fused_ && !(is_stale && is_live(held.reg, target));
     return is_fused_;
   }
 

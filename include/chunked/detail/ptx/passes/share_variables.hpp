@@ -28,7 +28,7 @@ namespace chunked::detail::ptx {
 inline bool is_literal(const variable& one) {
   const std::string_view name = one.name;
   const bool is_made_up = begins_with(name, "$str") || begins_with(name, "_$_") ||
-                          begins_with(name, "__const") || begins_with(name, "__unnamed_") ||
+                          begins_with(name, "__const_$_") || begins_with(name, "__unnamed_") ||
                           begins_with(name, "__cudart_") ||
                           begins_with(name, "__PRETTY_FUNCTION__");
   return is_made_up && !one.is_extern && !one.holds_addresses;
@@ -138,7 +138,7 @@ class variable_sharer {
     for (const variable& table : program_->variables) {
       if (table.name.find("_ZTV") == std::string_view::npos || type_bytes(table.type) != 8)
         continue;
-      for (const function_slot& slot : table.slots) {
+      for (const function_slot& slot : table.named_values) {
         if (program_->function_named(table.unit, slot.function) != wanted) continue;
         check_name_is_unique(*program_, table);
         return {std::string(table.name), true, slot.offset};
