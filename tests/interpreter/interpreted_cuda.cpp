@@ -70,6 +70,8 @@ struct interpreted_cuda::state {
   unsigned modules_ever{};
   std::map<const void*, registered_kernel> registered;
   std::vector<interpreted_launch> launches;
+  /// Those that are never destroyed go with the context.
+  std::map<cudaEvent_t, std::unique_ptr<chunked::duration>> events;
 };
 
 interpreted_cuda::interpreted_cuda(const interpreted_gpu& gpu)
@@ -256,7 +258,8 @@ bool interpreted_cuda::deepen_stack(detail::context_id /*context*/, std::size_t 
 }
 
 void interpreted_cuda::queue_copy(void* to, const void* from, std::size_t bytes,
-                                  cudaStream_t /*stream*/) {
+                                  cudaStream_t stream) {
+  if (on_step) on_step({stream_step::action::copy, stream, nullptr});
   if (bytes > bytes_after(to).value_or(0) || bytes > bytes_after(from).value_or(0)) {
     check(cudaErrorInvalidValue, "copying on the device");
   }
@@ -390,20 +393,26 @@ void interpreted_cuda::copy(void* to, const void* from, std::size_t bytes, cudaS
   std::memcpy(to, from, bytes);
 }
 
+void interpreted_cuda::queue_wait(cudaStream_t stream, cudaEvent_t event, const char* /*doing*/) {
+  if (on_step) on_step({stream_step::action::wait, stream, event});
+}
+
 cudaError_t interpreted_cuda::exchange_capture_mode(cudaStreamCaptureMode& mode) noexcept {
   std::swap(mode, capture_mode_);
   return cudaSuccess;
 }
 
 cudaEvent_t interpreted_cuda::create_event(detail::event_use /*use*/) {
-  return reinterpret_cast<cudaEvent_t>(new chunked::duration{});
+  auto time = std::make_unique<chunked::duration>();
+  auto* const event = reinterpret_cast<cudaEvent_t>(time.get());
+  state_->events.emplace(event, std::move(time));
+  return event;
 }
 
-void interpreted_cuda::destroy(cudaEvent_t event) noexcept {
-  delete reinterpret_cast<chunked::duration*>(event);
-}
+void interpreted_cuda::destroy(cudaEvent_t event) noexcept { state_->events.erase(event); }
 
-void interpreted_cuda::record(cudaEvent_t event, cudaStream_t /*stream*/, const char* /*doing*/) {
+void interpreted_cuda::record(cudaEvent_t event, cudaStream_t stream, const char* /*doing*/) {
+  if (on_step) on_step({stream_step::action::record, stream, event});
   recorded_time(event) = host_time();
 }
 

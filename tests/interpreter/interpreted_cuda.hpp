@@ -25,6 +25,15 @@ struct interpreted_launch {
   std::uint64_t instructions{};  ///< Of all threads together.
 };
 
+/// A call that matters to the order of work on different streams.
+struct stream_step {
+  enum class action : std::uint8_t { copy, record, wait };
+
+  action does;
+  cudaStream_t stream;
+  cudaEvent_t event;  ///< Null for a copy.
+};
+
 /// Stands in for CUDA with an interpreter of PTX, which shares no code with the library.
 ///
 /// All streams are one, and work runs as it is queued. Device memory is the host's, so a test can
@@ -49,6 +58,8 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   /// If set, it gets each text that is loaded, and returns the one to load in its place.
   std::function<std::string(std::string)> on_load;
+  /// If set, it sees each copy on the device, each record of an event and each wait for one.
+  std::function<void(const stream_step&)> on_step;
   /// The level of optimisation of each load.
   std::vector<unsigned> load_levels;
   /// The bytes that each call of deepen_stack() has asked for, and what it answers.
@@ -140,7 +151,7 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   cudaStream_t create_urgent_stream() override { return nullptr; }
   void destroy(cudaStream_t /*stream*/) noexcept override {}
-  void queue_wait(cudaStream_t /*stream*/, cudaEvent_t /*event*/, const char* /*doing*/) override {}
+  void queue_wait(cudaStream_t stream, cudaEvent_t event, const char* doing) override;
   void await_stream(cudaStream_t /*stream*/) noexcept override {}
   void check_not_capturing(cudaStream_t /*stream*/) override {}
   cudaError_t exchange_capture_mode(cudaStreamCaptureMode& mode) noexcept override;

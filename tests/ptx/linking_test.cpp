@@ -9,6 +9,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -85,6 +86,46 @@ TEST_CASE("a job changes the original's variables, and sees each new value of it
   CHECK(module.variable("totals")[1] == 7060);
 }
 
+TEST_CASE("a variable whose name begins like a compiler's literal is still the original's") {
+  interpreted_cuda cuda(test_gpu());
+  interpreted_module module(
+      cuda, kernel_text(repeated("ld.global.u32 %r0, [__constants+4]; add.u32 %x, %x, %r0;"),
+                        ".global .u32 __constants[2];"));
+  module.variable("__constants")[1] = 7;
+  CHECK(module.run_job(main_kernel(1, 1, 100), stressed()) == words{701});
+  CHECK(module.report().slices > 1);
+}
+
+TEST_CASE("a job copies its constants only after a job on another stream has copied its own") {
+  using action = stream_step::action;
+  std::vector<stream_step> steps;
+  interpreted_cuda cuda(test_gpu());
+  cuda.on_step = [&](const stream_step& step) { steps.push_back(step); };
+  interpreted_module module(
+      cuda, kernel_text(repeated() + "ld.const.u32 %x, [fixed];", ".const .u32 fixed = 5;"));
+  // Returns the job's copy, with the steps before and after it.
+  const auto around_copy_on = [&](cudaStream_t stream) {
+    steps = {{action::record, nullptr, nullptr}};
+    kernel_case kernel = main_kernel(1, 1, 10);
+    kernel.config.stream = stream;
+    CHECK(module.run_job(kernel, stressed()) == words{5});
+    const auto copy = std::find_if(steps.begin(), steps.end(), [](const stream_step& step) {
+      return step.does == action::copy;
+    });
+    REQUIRE(steps.end() - copy >= 2);
+    return std::vector<stream_step>(copy - 1, copy + 2);
+  };
+  const std::vector<stream_step> first = around_copy_on(cudaStreamLegacy);
+  CHECK(first[2].does == action::record);
+  CHECK(first[2].stream == first[1].stream);
+
+  const std::vector<stream_step> second = around_copy_on(cudaStreamPerThread);
+  REQUIRE(second[1].stream != first[1].stream);
+  CHECK(second[0].does == action::wait);
+  CHECK(second[0].stream == second[1].stream);
+  CHECK(second[0].event == first[2].event);
+}
+
 TEST_CASE("a pointer to a constant that a job stores or compares is one to the original's") {
   for (const char* const pointer :
        {"cvta.const.u64 %d1, table;", "mov.u64 %d0, table; cvta.const.u64 %d1, %d0;"}) {
@@ -143,6 +184,45 @@ TEST_CASE("units that cannot be linked safely leave the kernel as one launch") {
         "the variable mine, a name that two files have");
   CHECK(construct_with(replaced(ptx_header, "sm_75", "sm_75, debug")) ==
         "code from files with and without -G");
+}
+
+/// An inline function that adds `step` 100 times, as a unit has it at this place among its
+/// functions.
+std::string weak_copy(const std::string& place, const std::string& step) {
+  const std::string body = R"(ld.global.u32 %r1, [trips]; mov.u32 %r0, 0;
+    .loc 1 # 3
+    $L__BB#_1:
+    .loc 1 2# 5, function_name $L__info_string#, inlined_at 1 # 3
+    add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, %r1; add.u32 %x, %x, )" +
+                           step + "; @%p0 bra $L__BB#_1;";
+  return replaced(function_text("twin", replaced(body, "#", place)), ".visible", ".weak");
+}
+
+const std::string trips = ".visible .global .u32 trips = 100;";
+
+/// The kernel's own unit, and one with the copy that the linker has kept, which adds 3.
+std::vector<std::string> units_where_own_copy_adds(const std::string& step) {
+  return {kernel_text(call_of("twin"), ".extern .global .u32 trips;" + weak_copy("1", step)),
+          ptx_header + trips + weak_copy("12", "3")};
+}
+
+std::uint64_t slices_when_linked(const std::vector<std::string>& units) {
+  job_comparison jobs(kernel_text(call_of("twin"), trips + weak_copy("12", "3")),
+                      main_kernel(2, 1, 0));
+  REQUIRE(jobs.expected() == words{301, 302});
+  jobs.module.register_kernel("main", {{units, ""}});
+  return jobs.check_job(stressed());
+}
+
+TEST_CASE("different copies of a weak function leave the kernel as one launch, and are named") {
+  const std::vector<std::string> units = units_where_own_copy_adds("2");
+  CHECK(slices_when_linked(units) == 1);
+  CHECK(ptx::rewriter({units[0], units[1]}, "main").rewrite({}).construct ==
+        "the function twin, which two linked files have compiled differently");
+}
+
+TEST_CASE("copies of a weak function that differ only in labels and lines are sliced") {
+  CHECK(slices_when_linked(units_where_own_copy_adds("3")) > 2);
 }
 
 TEST_CASE("a kernel gives the same text in any module, and only what it calls is kept") {

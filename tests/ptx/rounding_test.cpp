@@ -11,6 +11,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <chrono>
 #include <string>
 
 namespace test::rounding_tests {
@@ -122,6 +123,23 @@ TEST_CASE("a repeated product has the original's value, although its factor has 
   outputs.check();
 }
 
+TEST_CASE("a copy of a product that the next iteration reads keeps the earlier value") {
+  const std::string add_difference =
+      "sub.f32 %f3, %f1, %f2; cvt.rzi.u32.f32 %r0, %f3; selp.u32 %r0, 0, %r0, %p0;"
+      "add.u32 %x, %x, %r0;";
+  // The copy is read in the product's own block, or in a later one.
+  for (const std::string& use : {add_difference, "@%p0 bra past;" + add_difference + "past:"}) {
+    CAPTURE(use);
+    const std::string body =
+        "cvt.rn.f32.u32 %f0, %i; mul.f32 %f1, %f0, 0f40400000; setp.eq.u32 %p0, %i, 0;" + use +
+        "mov.f32 %f2, %f1;";
+    job_comparison jobs(kernel_text(repeated(body)), main_kernel(1, 1, 5001));
+    REQUIRE(jobs.expected() == words{1 + 5000 * 3});
+    CHECK(jobs.check_job(stressed()) > 1);
+    jobs.check_job(quiet(std::chrono::seconds(1)));
+  }
+}
+
 /// The cycle has a `mul.f32`, and gets a poll only if that names its rounding.
 void check_is_polled_only_if_rounded(const std::string& cycle) {
   const std::string text = kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in];" + cycle +
@@ -170,10 +188,10 @@ TEST_CASE("a kernel is not sliced if the order of a cycle's blocks decides its r
 
 TEST_CASE("a loop that carries a product keeps the form of its test in strips") {
   const auto strips_of = [](const std::string& ending) {
-    const ptx::rewritten_kernel made = rewritten(kernel_text(
-        "ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %x, %n;"
-        "again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3; add.s32 %x, %x, -1;" +
-        ending + "done: mov.b32 %x, %f1;"));
+    const ptx::rewritten_kernel made = rewritten(
+        kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %x, %n;"
+                    "again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3; add.s32 %x, %x, -1;" +
+                    ending + "done: mov.b32 %x, %f1;"));
     CHECK(occurrences(made.text, "\n$poll") == 1);
     const std::size_t start = made.text.find("mul.f32");
     return made.text.substr(start, made.text.find("\n$", start) - start);
@@ -186,6 +204,36 @@ TEST_CASE("a loop that carries a product keeps the form of its test in strips") 
   CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @!%p1 bra again;"), ContainsSubstring("@!%r"));
   CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;"),
              ContainsSubstring("@!%r"));
+}
+
+/// A loop that carries a product, and whose `counting` takes %r0 from 0 to 5000 and sets %p0.
+job_comparison with_constant_bound(const std::string& counting) {
+  return {kernel_text(R"(mov.u32 %r0, %n; cvt.rn.f32.u32 %f1, %x; mov.f32 %f2, %f1;
+    again: add.f32 %f0, %f1, %f2; sqrt.rn.f32 %f3, %f0; mul.f32 %f1, %f0, %f3;)" +
+                      counting + "@%p0 bra again; st.global.f32 [%in], %f0;"),
+          main_kernel(1, 1, 0)};
+}
+
+const std::string step_and_test = "add.s32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 5000;";
+
+TEST_CASE("a loop with a constant bound and a carried product sees its true index in a copy") {
+  // With no such use, it is cut into strips that count from nearer to the bound.
+  REQUIRE(with_constant_bound(step_and_test).check_job(stressed()) > 1);
+  job_comparison jobs = with_constant_bound(
+      "mov.u32 %r1, %r0; add.u32 %x, %x, %r1; add.s32 %r0, %r1, 1; setp.lt.u32 %p0, %r0, 5000;");
+  REQUIRE(jobs.expected() == words{1 + 4999 * 5000 / 2});
+  jobs.check_job(stressed());
+}
+
+TEST_CASE("a loop with a constant bound and a carried product sees its test fail only once") {
+  for (const char* const use :
+       {"selp.u32 %r1, 0, 100, %p0; add.u32 %x, %x, %r1;", "@!%p0 add.u32 %x, %x, 100;",
+        "@%p0 bra past; add.u32 %x, %x, 100; past:"}) {
+    CAPTURE(use);
+    job_comparison jobs = with_constant_bound(step_and_test + use);
+    REQUIRE(jobs.expected() == words{101});
+    jobs.check_job(stressed());
+  }
 }
 
 }  // namespace

@@ -87,6 +87,47 @@ TEST_CASE("a warp sum through volatile global memory is right in a loop that dep
   check_sum(rounds_while(load + test), 50);
 }
 
+TEST_CASE("a warp sum with fences in place of volatile is right after a long loop") {
+  const std::string fenced_sum =
+      replaced(replaced(warp_sum("shared"), "ld.volatile", "membar.cta; ld"), "st.volatile",
+               "membar.cta; st");
+  check_is_suspended_in_step(check_sum(uneven_trips + repeated(churn, "%r5") + fenced_sum, 200));
+}
+
+TEST_CASE("a search through volatile shared memory sees what each lane stored after a long loop") {
+  // All lanes but the first store 1, and each finds the first place that has what it stored.
+  const std::string text = kernel_text(R"(mov.u32 %r0, shared_words; mad.lo.u32 %r1, %t, 4, %r0;
+    st.volatile.shared.u32 [%r1], 99; bar.sync 0;)" +
+                                           uneven_trips + repeated(churn, "%r5") + R"(
+    min.u32 %r2, %t, 1; st.volatile.shared.u32 [%r1], %r2; mov.u32 %x, -1;
+    search: add.u32 %x, %x, 1; mad.lo.u32 %r3, %x, 4, %r0; ld.volatile.shared.u32 %r4, [%r3];
+    setp.ne.u32 %p0, %r4, %r2; @%p0 bra search;)",
+                                       variables);
+  for (unsigned seed = 1; seed <= 2; ++seed) {
+    CAPTURE(seed);
+    job_comparison jobs(text, main_kernel(1, 4, 200), small_gpu(seed, true));
+    REQUIRE(jobs.expected() == words{0, 1, 1, 1});
+    jobs.check_job(stressed());
+  }
+}
+
+TEST_CASE("a wait for other blocks ends when it is relayed through volatile shared memory") {
+  // %smid keeps threads from being suspended, so the blocks have to be launched together.
+  const std::string text = kernel_text(R"(mov.u32 %r0, %smid; st.global.u32 [%in], %r0;
+    setp.eq.u32 %p0, %t, 0; @%p0 red.global.add.u32 [%out], 1;
+    wait: bar.sync 0;
+    @%p0 ld.volatile.global.u32 %r1, [%out]; @%p0 st.volatile.shared.u32 [shared_flag], %r1;
+    bar.sync 0;
+    ld.volatile.shared.u32 %x, [shared_flag]; setp.lt.u32 %p1, %x, 4; @%p1 bra wait;
+    add.u64 %mine, %mine, 4;)",
+                                       variables);
+  kernel_case kernel = main_kernel(4, 2, 0);
+  ++kernel.output_words;
+  job_comparison jobs(text, kernel, small_gpu(1, false));
+  REQUIRE(jobs.expected() == words(9, 4));
+  CHECK(jobs.check_job(stressed()) == 1);
+}
+
 TEST_CASE("a wait that does not yield keeps threads from being suspended before a warp sum") {
   const auto with_between = [](const std::string& between) {
     return rewritten(
