@@ -23,8 +23,8 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked {
 
-/// Runs an edited `kernel(args..., slice)` over the grid, in launches that each fit the budget. Each block,
-/// and each iteration of a resumable loop, runs exactly once.
+/// Runs an edited `kernel(args..., slice)` over the grid, in launches that each fit the budget.
+/// Each block, and each iteration of a resumable loop, runs exactly once.
 ///
 /// The job runs on the current device, after the stream's earlier work. This call sleeps until it
 /// has ended, and leaves nothing in flight, also if it throws.

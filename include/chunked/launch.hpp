@@ -25,7 +25,7 @@ report check_and_rewrite([[maybe_unused]] const launch_config& config,
                          [[maybe_unused]] void (*kernel)(Params...),
                          [[maybe_unused]] Args&&... args) {
   constexpr call_mistake mistake = parameter_list<Params...>::template check<Args...>();
-  detail::report_mistake<mistake>();
+  detail::report_mistake<mistake, void(Params...), Args...>();
   if constexpr (mistake == call_mistake::none) {
     return detail::launch_rewritten(
         reinterpret_cast<const void*>(kernel), nullptr, config, job_options,

@@ -57,8 +57,8 @@ struct parameter_list {
   }
 };
 
-/// Fails the compile for a mistake.
-template <call_mistake Mistake>
+/// Fails the compile for a mistake. With the types in `Call`, it does so for each wrong call.
+template <call_mistake Mistake, class... Call>
 constexpr void report_mistake() {
   static_assert(Mistake != call_mistake::misplaced_slice,
                 "chunked_launch: a kernel takes at most one slice, by value, as its last "

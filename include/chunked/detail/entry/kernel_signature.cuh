@@ -50,7 +50,7 @@ report check_and_launch([[maybe_unused]] const launch_config& config,
                         [[maybe_unused]] void (*kernel)(Params...),
                         [[maybe_unused]] Args&&... args) {
   constexpr call_mistake mistake = kernel_signature<Params...>::template check<Args...>();
-  detail::report_mistake<mistake>();
+  detail::report_mistake<mistake, void(Params...), Args...>();
   if constexpr (mistake == call_mistake::none) {
     return detail::convert_and_launch<Params...>(
         Compiler::describe(reinterpret_cast<const void*>(kernel)), config, job_options,
