@@ -30,7 +30,7 @@ struct around_poll {
                          "st.global.f32 [g], y; ret; }");
     kernel.code().blocks[kernel.block(0)].point = {ptx::point_kind::poll};
     if (repeats) {
-      ptx::product_repeater(kernel.code()).run();
+      ptx::product_repeater(kernel.code(), false).run();
       ptx::remove_dead_code(kernel.code());
     }
     return kernel.listing();
@@ -184,6 +184,39 @@ TEST_CASE("a kernel is not sliced if the order of a cycle's blocks decides its r
     add.s32 %x, %x, -1; setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;
     aside: mov.f32 %f1, %f3;
     done:)");
+}
+
+TEST_CASE("a kernel is not sliced if a copy of a loop's first iteration decides its rounding") {
+  const std::string text = kernel_text(R"(ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in];
+    mul.f32 %f1, %f1, %f3; mov.u32 %x, -2; setp.eq.u32 %p0, %n, 0; @%p0 bra done;
+    again: .pragma "nounroll"; sub.f32 %f0, %f1, %f2; mul.f32 %f4, %f0, %f3; add.f32 %f1, %f4, %f2;
+    add.s32 %x, %x, 1; setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;
+    done: mov.b32 %x, %f1;)" + repeated());
+  CHECK(rewritten(text).slicing == ptx::slicing::not_at_all);
+  CHECK(rewritten(replaced(text, "@%p0 bra done;", "")).slicing == ptx::slicing::in_loops);
+}
+
+TEST_CASE("a loop with a real counter gets no poll if it carries a product") {
+  const std::string text = kernel_text(R"(ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in];
+    mov.f32 %f4, 0f00000000;
+    again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3;
+    add.f32 %f4, %f4, 0f3F800000; setp.lt.f32 %p1, %f4, 0f42C80000; @%p1 bra again;
+    mov.b32 %x, %f1;)" + repeated());
+  CHECK(occurrences(rewritten(text).text, "\n$poll") == 1);
+  CHECK(occurrences(rewritten(replaced(text, "mul.f32", "mul.rn.f32")).text, "\n$poll") == 2);
+}
+
+TEST_CASE("where threads resume through branches, a product is repeated in its sum's block") {
+  const auto products = [](bool keeps_branches) {
+    parsed_kernel kernel(ptx_header + R"(.global .f32 g[2];
+      .entry main() { .reg .f32 x, y, z, t; .reg .pred p;
+      ld.global.v2.f32 {x, z}, [g]; mul.f32 t, x, 0f3F333333; @p bra done;
+      add.f32 y, t, z; st.global.f32 [g], y; done: ret; })");
+    ptx::product_repeater(kernel.code(), keeps_branches).run();
+    return occurrences(kernel.listing(), "mul.f32");
+  };
+  CHECK(products(false) == 1);
+  CHECK(products(true) == 2);
 }
 
 TEST_CASE("a loop that carries a product keeps the form of its test in strips") {

@@ -184,7 +184,7 @@ class rewriter {
       poll_placer polls(code, has_shared_memory);
       if (polls.run(in_every_loop)) {
         guard_placer(code).run();
-        product_repeater(code).run();
+        product_repeater(code, polls.relies_on_lockstep()).run();
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
         plan_.routes = resume_router(code).run(polls.relies_on_lockstep());

@@ -90,10 +90,12 @@ class loop_survey {
     const bool may_vanish = may_unroll && found.counted.has_constant_trips &&
                             trips <= largest_unrolled_loop / (found.instructions + 1);
     found.carries_product = rounding_.carries_product(own);
+    // ptxas counts some loops that we cannot, such as one with a real number for a counter.
+    const bool may_know_trips = found.counted.has_constant_trips || !found.counted.exists();
     found.fuses_when_unrolled =
-        may_unroll && (found.carries_product || (found.counted.has_constant_trips &&
-                                                 (rounding_.fuses_at_ends(at, may_vanish) ||
-                                                  rounding_.fuses_from_afar(at))));
+        may_unroll &&
+        (found.carries_product || (may_know_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
+                                                      rounding_.fuses_from_afar(at))));
 
     found.fuses_when_inverted = is_tested_at_top(own) && rounding_.fuses_when_copied(own.header);
 

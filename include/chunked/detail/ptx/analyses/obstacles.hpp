@@ -18,15 +18,32 @@
 
 namespace chunked::detail::ptx {
 
-/// For two kinds of loop, what ptxas makes of them depends even on the order of their blocks in the
-/// text: a cycle with several entries, and one whose test falls through to where it is not next.
+/// The loop is one block, which branches out to where other paths lead too, or else jumps back.
+template <class Lazy = void>
+bool leaves_into_join(const body& code, const loop_nest& nest, const loop& own) {
+  const block& only = code.blocks[own.header];
+  if (own.latches[0] != own.header || !only.is_negated) return false;
+  bool joins = false;
+  for (const id target : only.next) {
+    joins = joins || (target != own.header && nest.graph.predecessors(target).size() > 1);
+  }
+  return joins;
+}
+
+/// For some loops, what ptxas makes of them depends even on the order of their blocks in the text:
+/// a cycle with several entries, a loop whose test falls through to where it is not next, and one
+/// that repeats by a jump and leaves into a join, whose first iteration it copies.
 template <class Lazy = void>
 void check_order_of_blocks(const body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
-  bool matters = loop_rounding(code, nest, written).cycles_fuse();
+  loop_rounding rounding(code, nest, written);
+  bool matters = rounding.cycles_fuse();
   const std::vector<loop_facts> facts = loop_survey(code, nest, written).run();
   for (id at = 0; at < facts.size(); ++at) {
+    const loop& own = nest.all[at];
+    matters =
+        matters || (leaves_into_join(code, nest, own) && rounding.fuses_when_copied(own.header));
     if (!facts[at].fuses_when_unrolled) continue;
     const id_list& next = code.blocks[nest.all[at].exits[0]].next;
     matters = matters || (next[0] != nest.all[at].header &&

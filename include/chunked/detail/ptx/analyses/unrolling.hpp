@@ -58,7 +58,11 @@ class unrollable_loops {
   [[nodiscard]] bool is_linear(const instruction& one) const {
     if (one.does == effect::constant_read) return true;
     if (is_among(one.base(), "add sub")) {
-      return written_->folded(one.single(2)).kind == term_kind::number;
+      // The counter may be a real number.
+      const instruction* const source = written_->only(one.single(2));
+      return one.reg(2) == none || written_->folded(one.single(2)).kind == term_kind::number ||
+             (source != nullptr && source->base() == "mov" &&
+              source->single(1).kind == term_kind::text);
     }
     return is_among(one.base(), "mov cvt setp not");
   }

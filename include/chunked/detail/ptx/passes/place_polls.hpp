@@ -118,7 +118,8 @@ class poll_placer {
       code_->blocks[member].must_stay_whole = true;
     }
     code_->blocks[own.header].must_stay_whole = true;
-    if (!facts_[at].counted.has_constant_trips && !facts_[at].fuses_when_inverted) return;
+    const counted_loop& counted = facts_[at].counted;
+    if (counted.exists() && !counted.has_constant_trips && !facts_[at].fuses_when_inverted) return;
     code_->blocks[nest_.above.parent(own.header)].must_stay_whole = true;
     for (const id target : code_->blocks[own.exits[0]].next) {
       code_->blocks[target].must_stay_whole = true;

@@ -26,8 +26,11 @@ namespace chunked::detail::ptx {
 template <class Lazy = void>
 class product_repeater {
  public:
-  explicit product_repeater(body& code)
+  /// @param keeps_branches Resuming threads pass branches and joins, so any block may be a station,
+  /// at which each live register gets another value.
+  product_repeater(body& code, bool keeps_branches)
       : code_(&code),
+        keeps_branches_(keeps_branches),
         graph_(code),
         written_(code, graph_),
         factors_(written_),
@@ -92,7 +95,8 @@ class product_repeater {
     for (std::size_t i = 0; is_fused_ && i < holders_.size(); ++i) follow(holders_[i]);
     if (!is_fused_ || sums_.empty()) return;
     const bool is_affected =
-        crosses_point_ || (leaves_block_ && is_saved(product.operands[constant]));
+        crosses_point_ ||
+        (leaves_block_ && (keeps_branches_ || is_saved(product.operands[constant])));
     for (const holder& sum : sums_) {
       feeding_[sum.since.block].resize(code_->blocks[sum.since.block].code.size());
       feeding_[sum.since.block][sum.since.index].push_back(static_cast<id>(candidates_.size()));
@@ -274,6 +278,7 @@ class product_repeater {
   }
 
   body* code_;
+  bool keeps_branches_;
   flow_graph graph_;
   definitions written_;
   constant_factors factors_;
