@@ -52,7 +52,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     const std::string_view name = kernel->name;
     if (name.find("bystander") != std::string_view::npos) continue;
     runs.push_back({std::chrono::nanoseconds(kernel->start), std::chrono::nanoseconds(kernel->end),
-                    name.find("close_slice_kernel") != std::string_view::npos});
+                    name.find("close_slice") != std::string_view::npos});
   }
 }
 

@@ -20,6 +20,7 @@ figures compare_shape(const unedited::shape& listed) {
     // Loads and compiles the kernel.
     const unedited::shape_run quick(listed, listed.sizes.quick);
     quick.queue_plain();
+    quick.clear();
     quick.job(without_warnings(16));
   }
   const unedited::shape_run run(listed, listed.sizes.lengthy);

@@ -48,6 +48,11 @@ __global__ void by_grid(unsigned* out, chunked::slice slice = {}) {
   out[blockIdx.x * blockDim.x + threadIdx.x] = taken;
 }
 
+__global__ void without_slice(unsigned* out, unsigned length) {
+  volatile unsigned& own = out[blockIdx.x * blockDim.x + threadIdx.x];
+  for (unsigned i = 0; i < length; ++i) own = own + 1;
+}
+
 struct add_steps {
   unsigned* out;
   __device__ void operator()(std::uint64_t index) const { out[index] += steps; }
@@ -112,6 +117,9 @@ int first_failure(const std::filesystem::path& checkpoint_file) {
       works_on_gpu([&](unsigned* out) { return chunked_launch(shape, stressed(), by_warp, out); }),
       works_on_gpu([&](unsigned* out) {
         return chunked_launch(shape.cooperative(), stressed(), by_grid, out);
+      }),
+      works_on_gpu([&](unsigned* out) {
+        return chunked_launch(shape, stressed(), without_slice, out, steps);
       }),
       works_on_gpu([](unsigned* out) { return chunked::for_each(count, add_steps{out}); }),
       works_on_gpu([](unsigned* out) {

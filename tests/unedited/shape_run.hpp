@@ -100,7 +100,7 @@ class shape_run {
     return result();
   }
 
-  /// Runs on the output as it is.
+  /// Runs on the output as it is. Some shapes end only if that is zeros.
   chunked::report job(const chunked::options& options,  // NOLINT(modernize-use-nodiscard)
                       cudaStream_t stream = nullptr) const {
     const chunked::launch_shape launch{size_.grid, size_.block, shared_bytes_, stream};
@@ -111,11 +111,7 @@ class shape_run {
   [[nodiscard]] words result() const { return out_.to_vector(); }
 
   /// The architecture of the PTX that the running kernel was built from, such as 90.
-  [[nodiscard]] int ptx_architecture() const {
-    cudaFuncAttributes attributes{};
-    example::check(cudaFuncGetAttributes(&attributes, address()), "cannot examine the kernel");
-    return attributes.ptxVersion;
-  }
+  [[nodiscard]] int ptx_architecture() const { return attributes().ptxVersion; }
 
  private:
   static words input() {
@@ -126,12 +122,20 @@ class shape_run {
 
   [[nodiscard]] const void* address() const { return reinterpret_cast<const void*>(kernel_); }
 
+  [[nodiscard]] cudaFuncAttributes attributes() const {
+    cudaFuncAttributes found{};
+    example::check(cudaFuncGetAttributes(&found, address()), "cannot examine the kernel");
+    return found;
+  }
+
   /// The listed sizes are for an H100.
   void fit_device() {
     constexpr std::size_t default_shared_bytes = std::size_t{48} * 1024;
     if (shared_bytes_ > default_shared_bytes) {
       const int most = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-      shared_bytes_ = std::min(shared_bytes_, static_cast<std::size_t>(most));
+      // Under -G, a kernel that names only dynamic shared memory can have static too.
+      shared_bytes_ =
+          std::min(shared_bytes_, static_cast<std::size_t>(most) - attributes().sharedSizeBytes);
       example::check(cudaFuncSetAttribute(address(), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                           static_cast<int>(shared_bytes_)),
                      "cannot raise the kernel's shared memory");
