@@ -3,6 +3,7 @@
 #include "compile_to_ptx.hpp"
 #include "kernel_generator.hpp"
 #include "plain_module.hpp"
+#include "results.hpp"
 
 #include <chunked/ptx_kernel.hpp>
 
@@ -19,19 +20,16 @@
 #include <fstream>
 #include <ios>
 #include <iostream>
-#include <map>
-#include <mutex>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <thread>
-#include <utility>
 #include <vector>
 
 namespace {
 
-using steady_clock = std::chrono::steady_clock;
-using milliseconds = std::chrono::duration<double, std::milli>;
+using test::milliseconds;
+using test::results;
 
 constexpr const char* usage =
     "usage: generated_gpu FIRST COUNT [--dump DIR] [--threads N] [--modes N]\n"
@@ -43,7 +41,6 @@ constexpr unsigned wide_blocks = 6000;
 constexpr std::size_t most_words = std::size_t{1} << 21U;
 /// These follow the output, and show a write past its end.
 constexpr std::size_t spare_words = 256;
-constexpr std::chrono::seconds patience{60};
 
 struct settings {
   std::uint32_t first{};
@@ -87,138 +84,16 @@ std::vector<mode> modes_for(const test::generated_kernel& kernel, std::uint32_t 
   return modes;
 }
 
-/// With each number as '#', so that the messages for one construct are equal.
-std::string without_numbers(const std::string& message) {
-  std::string result;
-  for (const char c : message) {
-    const bool after_number = !result.empty() && result.back() == '#';
-    const bool is_digit = c >= '0' && c <= '9';
-    if (after_number && (is_digit || c == '.')) continue;
-    result += is_digit ? '#' : c;
-  }
-  return result;
+void dump(const std::filesystem::path& folder, std::uint32_t seed) try {
+  if (folder.empty()) return;
+  const test::generated_kernel kernel = test::generate_kernel(seed);
+  std::filesystem::create_directories(folder);
+  std::ofstream(folder / (kernel.name + ".cu")) << kernel.source;
+  const std::string ptx = test::compile_to_ptx({kernel.source}, flags_for(kernel, seed));
+  std::ofstream(folder / (kernel.name + ".ptx")) << ptx;
+} catch (const std::exception& error) {
+  std::cout << "Seed " << seed << " was not dumped: " << error.what() << '\n';
 }
-
-/// What all threads have found, and what they are doing.
-class results {
- public:
-  explicit results(settings chosen) : settings_(std::move(chosen)) {}
-
-  void begin_step(std::uint32_t seed, const std::string& step) {
-    const std::scoped_lock lock(mutex_);
-    running_[seed] = {step, steady_clock::now()};
-  }
-
-  void end_kernel(std::uint32_t seed) {
-    const std::scoped_lock lock(mutex_);
-    running_.erase(seed);
-    if (++kernels_ % 100 == 0) std::cout << kernels_ << " kernels so far\n";
-  }
-
-  void add_job(const mode& how, const chunked::report& report, bool same) {
-    const std::scoped_lock lock(mutex_);
-    for (job_counts* counts : {&modes_[how.name], &all_}) {
-      ++counts->jobs;
-      counts->slices += report.slices;
-      counts->sliced += report.slices > 1 ? 1 : 0;
-      counts->mismatches += same ? 0 : 1;
-    }
-  }
-
-  void add_long_launch(milliseconds time) {
-    const std::scoped_lock lock(mutex_);
-    long_launches_.push_back(time);
-  }
-
-  void add_warning(std::uint32_t seed, const std::string& message) {
-    const std::scoped_lock lock(mutex_);
-    warnings_[without_numbers(message)].push_back(seed);
-  }
-
-  void add_failure(std::uint32_t seed, const std::string& what) {
-    const std::scoped_lock lock(mutex_);
-    ++failures_;
-    std::cout << "FAILED seed " << seed << ", " << running_[seed].name << ": " << what << '\n';
-    dump(seed);
-  }
-
-  [[nodiscard]] bool has_hung() const {
-    const std::scoped_lock lock(mutex_);
-    return std::any_of(running_.begin(), running_.end(), [](const auto& entry) {
-      return steady_clock::now() - entry.second.since > patience;
-    });
-  }
-
-  /// One kernel that hangs or faults takes the others with it, so all are named.
-  [[noreturn]] void give_up(const char* why) const {
-    mutex_.lock();
-    std::cout << why << ". Try these seeds one by one, the oldest step first:\n";
-    for (const auto& [seed, step] : running_) {
-      std::cout << "  seed " << seed << ", " << step.name << ", for "
-                << milliseconds(steady_clock::now() - step.since).count() << " ms\n";
-      dump(seed);
-    }
-    print_counts();
-    std::_Exit(EXIT_FAILURE);
-  }
-
-  /// Call it when no other thread adds any.
-  void print_counts() const {
-    for (const auto& [message, seeds] : warnings_) {
-      std::cout << seeds.size() << " warnings, as for seed " << seeds[0] << ": " << message << '\n';
-    }
-    std::vector<milliseconds> times = long_launches_;
-    std::sort(times.begin(), times.end());
-    if (!times.empty()) {
-      std::cout << "A plain launch at the long n took " << times[times.size() / 2].count()
-                << " ms at the median, and " << times.back().count() << " at most.\n";
-    }
-    for (const auto& [name, counts] : modes_) counts.print(name);
-    all_.print(std::to_string(kernels_) + " kernels");
-    std::cout << failures_ - all_.mismatches << " errors\n";
-  }
-
-  [[nodiscard]] bool passed() const { return failures_ == 0 && all_.sliced > 0; }
-
- private:
-  struct running_step {
-    std::string name;
-    steady_clock::time_point since;
-  };
-
-  struct job_counts {
-    std::uint64_t jobs{};
-    std::uint64_t slices{};
-    std::uint64_t sliced{};
-    std::uint64_t mismatches{};
-
-    void print(const std::string& title) const {
-      std::cout << title << ": " << jobs << " jobs, " << slices << " slices, " << sliced
-                << " jobs of more than one slice, " << mismatches << " mismatches\n";
-    }
-  };
-
-  void dump(std::uint32_t seed) const try {
-    if (settings_.dump.empty()) return;
-    const test::generated_kernel kernel = test::generate_kernel(seed);
-    std::filesystem::create_directories(settings_.dump);
-    std::ofstream(settings_.dump / (kernel.name + ".cu")) << kernel.source;
-    const std::string ptx = test::compile_to_ptx({kernel.source}, flags_for(kernel, seed));
-    std::ofstream(settings_.dump / (kernel.name + ".ptx")) << ptx;
-  } catch (const std::exception& error) {
-    std::cout << "Seed " << seed << " was not dumped: " << error.what() << '\n';
-  }
-
-  settings settings_;
-  mutable std::mutex mutex_;
-  std::map<std::uint32_t, running_step> running_;
-  std::map<std::string, job_counts> modes_;
-  std::map<std::string, std::vector<std::uint32_t>> warnings_;
-  std::vector<milliseconds> long_launches_;
-  job_counts all_;
-  std::uint64_t kernels_{};
-  std::uint64_t failures_{};
-};
 
 std::string describe_difference(const test::generated_kernel& kernel,
                                 const std::vector<unsigned>& expected,
@@ -320,7 +195,7 @@ class worker {
       report = chunked_launch({grid, block, kernel.shared_bytes, stream_}, options, sliced, out_,
                               in_, how.n);
     });
-    results_.add_job(how, report, actual == expected);
+    results_.add_job(how.name, report, actual == expected);
     if (actual == expected) return;
     const bool repeats = output_of(kernel, launch_plainly) == expected;
     results_.add_failure(seed, describe_difference(kernel, expected, actual) + ", " +
@@ -364,7 +239,7 @@ settings parse(const std::vector<std::string>& words) {
 }
 
 bool test_seeds(const settings& chosen) {
-  results found(chosen);
+  results found([&](std::uint32_t seed) { dump(chosen.dump, seed); });
   std::vector<worker> workers;
   while (workers.size() < std::min(chosen.threads, chosen.count)) workers.emplace_back(found);
 
