@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace test {
@@ -26,6 +27,28 @@ struct loop_form {
   /// The value from which this many steps lead to `bound`.
   [[nodiscard]] std::uint64_t before(std::uint64_t bound, std::int64_t steps) const {
     return (bound - static_cast<std::uint64_t>(steps * step)) & mask();
+  }
+
+  /// The last value of the type, in the step's direction.
+  [[nodiscard]] std::uint64_t end() const {
+    return (step > 0 ? mask() : 0) ^ (type[0] == 's' ? sign_bit() : 0);
+  }
+
+  /// Starts and bounds with which the index soon wraps, and the loop then goes on for very long.
+  [[nodiscard]] std::vector<std::pair<std::uint64_t, std::uint64_t>> wrapping_cases() const {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> cases;
+    for (const std::uint64_t start : {end(), before(end(), 5), before(end(), 5) ^ 1U}) {
+      for (const std::uint64_t bound : {end(), end() ^ 1U, end() ^ sign_bit()}) {
+        if (!trips(start, bound)) cases.emplace_back(start, bound);
+      }
+    }
+    return cases;
+  }
+
+  /// An instruction that sets a register of the loop's type.
+  [[nodiscard]] std::string setting(const std::string& reg, std::uint64_t value) const {
+    return "mov." + type + " " + reg + ", " + std::to_string(static_cast<std::int64_t>(value)) +
+           ";";
   }
 
   /// Counted on the host. Empty if there are over 100.

@@ -66,6 +66,22 @@ TEST_CASE("a counted loop in strips makes the same trips, with bounds at its typ
   outputs.check();
 }
 
+TEST_CASE("a counted loop in strips goes on after its index has wrapped") {
+  for (const loop_form& form : all_loop_forms()) {
+    for (const auto& [start, bound] : form.wrapping_cases()) {
+      const std::string first =
+          "mov.u32 %x, 0;" + form.setting("%i", start) + form.setting("%bound", bound);
+      CAPTURE(first, form.relation, form.step);
+      const std::string body = "add.u32 %x, %x, 1; setp.eq.u32 %p1, %x, %n; @%p1 bra $out;";
+      job_comparison jobs(kernel_text(form.text(first, "%bound", body) + "$out:"),
+                          main_kernel(1, 1, 40));
+      REQUIRE(jobs.expected() == words{40});
+      jobs.check_job(quiet(1s));
+      jobs.check_job(stressed());
+    }
+  }
+}
+
 TEST_CASE("a loop that includes its bound makes one trip if it starts there") {
   for (const loop_form& form : {loop_form{"s32", "le", 1}, loop_form{"s32", "ge", -1}}) {
     CAPTURE(form.relation);

@@ -87,28 +87,46 @@ TEST_CASE("a cancel cuts an endless launch short, and the next job is right") {
   CHECK(jobs.module.report().outcome == chunked::outcome::finished);
 }
 
+/// Cancels a kernel after its first slice. Its argument is 1000.
+void check_cancel(const std::string& loop) {
+  interpreted_gpu gpu = fast_gpu();
+  gpu.instruction_limit = 1'000'000;
+  interpreted_cuda cuda(gpu);
+  interpreted_module module(cuda, kernel_text(loop));
+  chunked::options options = quiet(50us);
+  options.on_progress = [&](const chunked::progress& /*now*/) { options.control.cancel(); };
+  CHECK_NOTHROW(module.run_job(main_kernel(1, 1, 1000), options));
+  CHECK(module.report().outcome == chunked::outcome::cancelled);
+}
+
 TEST_CASE("a loop until equality that starts at its bound, or steps over it, can be cancelled") {
   // The bound is 1000, both as a number and as the argument.
-  const auto check_cancel = [](const loop_form& form, int start) {
+  const auto check_form = [](const loop_form& form, int start) {
     for (const char* const bound : {"1000", "%bound"}) {
       CAPTURE(form.type, form.step, start, bound);
       const std::string first = "cvt." + form.type + ".u32 %bound, %n; mov." + form.type + " %i, " +
                                 std::to_string(start) + ";";
-      interpreted_gpu gpu = fast_gpu();
-      gpu.instruction_limit = 1'000'000;
-      interpreted_cuda cuda(gpu);
-      interpreted_module module(cuda, kernel_text(form.text(first, bound, churn)));
-      chunked::options options = quiet(50us);
-      options.on_progress = [&](const chunked::progress& /*now*/) { options.control.cancel(); };
-      CHECK_NOTHROW(module.run_job(main_kernel(1, 1, 1000), options));
-      CHECK(module.report().outcome == chunked::outcome::cancelled);
+      check_cancel(form.text(first, bound, churn));
     }
   };
   for (const char* const type : {"s32", "u64"}) {
-    check_cancel({type, "ne", 1}, 1000);
-    check_cancel({type, "ne", -1}, 1000);
-    check_cancel({type, "ne", 2}, 995);
-    check_cancel({type, "ne", -4}, 1006);
+    check_form({type, "ne", 1}, 1000);
+    check_form({type, "ne", -1}, 1000);
+    check_form({type, "ne", 2}, 995);
+    check_form({type, "ne", -4}, 1006);
+  }
+}
+
+TEST_CASE("a counted loop whose index wraps can be cancelled") {
+  for (const loop_form& form : all_loop_forms()) {
+    REQUIRE(!form.wrapping_cases().empty());
+    for (const auto& [start, bound] : form.wrapping_cases()) {
+      const std::string first = form.setting("%i", start) + form.setting("%bound", bound);
+      CAPTURE(first, form.relation, form.step);
+      // The bound has a second write, so that it is not known before the launch.
+      const std::string hidden = "setp.eq.u32 %p0, %n, 0; @%p0 " + form.setting("%bound", 7);
+      check_cancel(form.text(first + hidden, "%bound", churn));
+    }
   }
 }
 

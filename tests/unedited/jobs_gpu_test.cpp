@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <future>
 #include <thread>
+#include <utility>
 
 namespace unedited {
 namespace {
@@ -24,8 +25,10 @@ void wait_for_slices(const chunked::control& control, const std::future<chunked:
 }
 
 TEST_CASE_METHOD(on_gpu, "a cancel ends an endless kernel and the next job works", "[jobs]") {
-  for (const shape_kernel kernel : {special.endless_count, special.endless_loop}) {
-    INFO((kernel == special.endless_count ? "a step of 0" : "a loop with no exit"));
+  for (const auto& [kernel, cause] : {std::pair{special.endless_count, "a step of 0"},
+                                      std::pair{special.endless_countdown, "an index that wraps"},
+                                      std::pair{special.endless_loop, "a loop with no exit"}}) {
+    INFO(cause);
     // The second grid has more blocks than are resident.
     for (const unsigned blocks : {test_blocks, 20'000U}) {
       CAPTURE(blocks);

@@ -139,6 +139,13 @@ __global__ void endless_count(unsigned* out, const unsigned* /*in*/, int n) {
   out[thread_id()] = x;
 }
 
+__global__ void endless_countdown(unsigned* out, const unsigned* /*in*/, int n) {
+  const unsigned last = out[thread_id()];
+  unsigned x = thread_id();
+  for (unsigned i = trips(n); i >= last; --i) x = mix(x + i);
+  out[thread_id()] = x;
+}
+
 __global__ void endless_loop(unsigned* out, const unsigned* /*in*/, int /*n*/) {
   for (;;) atomicAdd(&out[thread_id()], 1);
 }
@@ -171,15 +178,25 @@ static __global__ void same_name(unsigned* out, const unsigned* in, int n) {
   out[id] += x;
 }
 
-const special_kernel_table special{make_objects,     use_objects,
-                                   call_steps,       exchange_steps,
-                                   &chosen_steps,    read_grid_constant,
-                                   take_arguments,   use_variables,
-                                   &offset,          &factor,
-                                   &visits,          print_rounds,
-                                   count_until_told, endless_count,
-                                   endless_loop,     large_without_loop,
-                                   in_clusters,      same_name,
+const special_kernel_table special{make_objects,
+                                   use_objects,
+                                   call_steps,
+                                   exchange_steps,
+                                   &chosen_steps,
+                                   read_grid_constant,
+                                   take_arguments,
+                                   use_variables,
+                                   &offset,
+                                   &factor,
+                                   &visits,
+                                   print_rounds,
+                                   count_until_told,
+                                   endless_count,
+                                   endless_countdown,
+                                   endless_loop,
+                                   large_without_loop,
+                                   in_clusters,
+                                   same_name,
                                    same_template<77>};
 
 }  // namespace unedited

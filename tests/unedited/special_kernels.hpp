@@ -55,6 +55,8 @@ struct special_kernel_table {
   void (*count_until_told)(unsigned* out, const volatile unsigned* stop);
   /// A counted loop whose step is 0.
   shape_kernel endless_count;
+  /// An unsigned index counts down for as long as it is at least 0.
+  shape_kernel endless_countdown;
   /// A loop that has no exit.
   shape_kernel endless_loop;
 

@@ -102,10 +102,12 @@ class strip_cutter {
       reach = add(strip_, type, subtract, {reach, number_term(1)});
     const term nearer =
         add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
-    const term limit = add(strip_, type, joined({"selp", type}), {nearer, counted.bound, is_far});
+    const bool keeps_test = facts_->fuses_when_unrolled && counted.has_constant_bound;
+    const term last = keeps_test ? counted.bound : last_limit(counted);
+    const term limit = add(strip_, type, joined({"selp", type}), {nearer, last, is_far});
 
     const id check = code_->add_block();
-    if (facts_->fuses_when_unrolled && counted.has_constant_bound) {
+    if (keeps_test) {
       // The loop keeps its very test, and counts from nearer to the bound.
       const term rest = add(strip_, type, subtract, {limit, counted.bound});
       code_->blocks[strip_].code.push_back(computation(subtract, {index, index, rest}));
@@ -121,6 +123,31 @@ class strip_cutter {
     latch.next[1 - back] = check;
     const term goes_on = add(check, ".pred", compare, {reg_term(counted.tested), counted.bound});
     code_->blocks[check].branch_on(goes_on.index, false, poll_, after);
+  }
+
+  /// The limit of a strip that would reach the bound. An index that wraps would be far from it
+  /// again, so a step that wraps gets a strip of its own. In any other loop, this acts as the
+  /// bound.
+  term last_limit(const counted_loop& counted) {
+    if (counted.relation == "ne") return counted.bound;
+    const std::string_view type = counted.is_wide ? ".b64" : ".b32";
+    const std::string order = joined({counted.is_signed ? ".s" : ".u", type.substr(2)});
+    const std::uint64_t ones = counted.is_wide ? UINT64_MAX : UINT32_MAX;
+    const std::uint64_t most = counted.is_signed ? ones / 2 : ones;
+    const std::uint64_t least = counted.is_signed ? ~most : 0;
+    const auto number = [](std::uint64_t bits) {
+      return number_term(static_cast<std::int64_t>(bits));
+    };
+    const bool rises = counted.step > 0;
+    // The last index from which a step does not wrap.
+    const std::uint64_t edge = (rises ? most : least) - static_cast<std::uint64_t>(counted.step);
+    const std::uint64_t beyond = rises ? edge + 1 : edge - 1;
+    const term safe =
+        add(strip_, type, joined({rises ? "min" : "max", order}),
+            {counted.bound, number(is_among(counted.relation, "lt gt") ? beyond : edge)});
+    const term wraps = add(strip_, ".pred", joined({rises ? "setp.gt" : "setp.lt", order}),
+                           {reg_term(counted.index), number(edge)});
+    return add(strip_, type, joined({"selp", type}), {number(rises ? least : most), safe, wraps});
   }
 
   /// Whether ptxas unrolls a loop depends on the very form of its test.
