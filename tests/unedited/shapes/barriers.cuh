@@ -127,6 +127,14 @@ SHAPE(grid_sync) {
   }
 }
 
+/// With -G of nvcc 13.0, one launch of `relax` is wrong on Hopper if this is only grid.sync().
+__device__ __forceinline__ void sync_whole(const cooperative_groups::grid_group& grid) {
+  grid.sync();
+#ifdef __CUDACC_DEBUG__
+  __syncthreads();
+#endif
+}
+
 /// Two grid syncs in each sweep, with a value kept across both, and one after the loop.
 SHAPE(relax) {
   const auto grid = cooperative_groups::this_grid();
@@ -134,14 +142,14 @@ SHAPE(relax) {
   const unsigned all = grid_threads();
   unsigned* const scratch = out + all;
   unsigned own = scratch[id] = id;
-  grid.sync();
+  sync_whole(grid);
   for (unsigned sweep = 0; sweep < trips(n); ++sweep) {
     own = mix(own + scratch[(id + blockDim.x + sweep) % all]);
-    grid.sync();
+    sync_whole(grid);
     scratch[id] = own;
-    grid.sync();
+    sync_whole(grid);
   }
-  grid.sync();
+  sync_whole(grid);
   out[id] += own ^ scratch[all - 1 - id];
 }
 
