@@ -208,6 +208,21 @@ TEST_CASE("a start and a bound from one register are near only if it is not writ
   CHECK(!is_short_with("add.s32 %r0, %r0, %n;"));
 }
 
+TEST_CASE("a loop is not short if its start or its bound may have wrapped") {
+  CHECK(!facts_of(R"(ld.global.u32 %r0, [%in]; add.s32 %r1, %r0, 4;
+    again: add.s32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, %r0; @%p0 bra again;)")
+             .is_short);
+
+  const auto is_short_with = [](const std::string& widening) {
+    return facts_of(".reg .b64 %d<2>; and.b32 %r0, %n, 7; add.s32 %r1, %r0, -1;" + widening +
+                    R"( %d0, %r1;
+      mov.u64 %d1, -2; again: add.s64 %d1, %d1, 1; setp.lt.s64 %p0, %d1, %d0; @%p0 bra again;)")
+        .is_short;
+  };
+  CHECK(is_short_with("cvt.s64.s32"));
+  CHECK(!is_short_with("cvt.u64.u32"));
+}
+
 TEST_CASE("a loop may wait if its end can depend on what other threads write") {
   const auto waits_for = [](const std::string& read) {
     return facts_of("again:" + read + "setp.eq.u32 %p0, %x, 0; @%p0 bra again;").waits_for;

@@ -82,6 +82,17 @@ TEST_CASE("a counted loop in strips goes on after its index has wrapped") {
   }
 }
 
+TEST_CASE("a loop that fuses between iterations has no shorter strip where its index wraps") {
+  const auto clamps_bound = [](const std::string& product) {
+    const std::string body = "add.f32 %f0, %f0, %f1;" + product + " %f1, %f0, %f0;";
+    const std::string first = "mov.u32 %i, %id; mov.b32 %f0, %x; mov.b32 %f1, %n;";
+    const std::string loop = loop_form{"u32", "ge", -1}.text(first, "%n", body);
+    return occurrences(rewritten(kernel_text(loop + "mov.b32 %x, %f0;")).text, "max.u32 %r") != 0;
+  };
+  CHECK(clamps_bound("mul.rn.f32"));
+  CHECK(!clamps_bound("mul.f32"));
+}
+
 TEST_CASE("a loop that includes its bound makes one trip if it starts there") {
   for (const loop_form& form : {loop_form{"s32", "le", 1}, loop_form{"s32", "ge", -1}}) {
     CAPTURE(form.relation);

@@ -187,6 +187,10 @@ class trip_counter {
       return unknown;
     }
     const range first = range_of(one.single(1), depth);
+    // To an unsigned source, the negative part of a range is large.
+    if (base == "cvt" && first.root == none && first.low < 0 && first.low != first.high &&
+        !begins_with(one.type(), "s"))
+      return unknown;
     if (base == "mov" || base == "cvt") return first.root == carry_flag ? unknown : first;
     if (base == "neg") return first.root == none ? range{none, -first.high, -first.low} : unknown;
     const range second = range_of(one.single(2), depth);
@@ -211,6 +215,8 @@ class trip_counter {
     found.has_constant_trips = farthest == nearest;
     // A root that is written again may have one value in the start and another in the bound.
     if (start.root != none && written_->of(start.root).size() != 1) return;
+    // A start beyond its bound may be before it if either has wrapped.
+    if (start.root != none && nearest < 0) return;
     const bool may_miss = nearest < 0 || farthest == 0 ||
                           (stride != 1 && (farthest != nearest || nearest % stride != 0));
     if (found.relation == "ne" ? may_miss : may_wrap(found, start, bound)) return;

@@ -102,12 +102,12 @@ class strip_cutter {
       reach = add(strip_, type, subtract, {reach, number_term(1)});
     const term nearer =
         add(strip_, type, rises ? joined({"add.s", bits}) : subtract, {index, reach});
-    const bool keeps_test = facts_->fuses_when_unrolled && counted.has_constant_bound;
-    const term last = keeps_test ? counted.bound : last_limit(counted);
+    // A strip of another length could change the rounding.
+    const term last = facts_->fuses_when_unrolled ? counted.bound : last_limit(counted);
     const term limit = add(strip_, type, joined({"selp", type}), {nearer, last, is_far});
 
     const id check = code_->add_block();
-    if (keeps_test) {
+    if (facts_->fuses_when_unrolled && counted.has_constant_bound) {
       // The loop keeps its very test, and counts from nearer to the bound.
       const term rest = add(strip_, type, subtract, {limit, counted.bound});
       code_->blocks[strip_].code.push_back(computation(subtract, {index, index, rest}));
@@ -125,9 +125,8 @@ class strip_cutter {
     code_->blocks[check].branch_on(goes_on.index, false, poll_, after);
   }
 
-  /// The limit of a strip that would reach the bound. An index that wraps would be far from it
-  /// again, so a step that wraps gets a strip of its own. In any other loop, this acts as the
-  /// bound.
+  /// The limit of a strip that would reach the bound. An index that wraps is far from it again, so
+  /// a step that wraps gets a strip of its own. In any other loop, this acts as the bound.
   term last_limit(const counted_loop& counted) {
     if (counted.relation == "ne") return counted.bound;
     const std::string_view type = counted.is_wide ? ".b64" : ".b32";
