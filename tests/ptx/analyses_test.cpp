@@ -283,6 +283,8 @@ TEST_CASE("a wait yields if its read is atomic, ordered, or volatile and not of 
   CHECK(yields("ld.acquire.cta.shared.u32 %x, [%in];"));
   CHECK(yields("ld.volatile.global.u32 %x, [%in];"));
   CHECK(!yields("ld.volatile.shared.u32 %x, [%in];"));
+  CHECK(!yields(R"(.local .u32 slot; atom.exch.b32 %r0, [%in], 0;
+    st.local.u32 [slot], %r0; ld.local.u32 %x, [slot];)"));
   CHECK(!yields("membar.gl; ld.global.u32 %x, [%in];"));
 }
 

@@ -111,6 +111,24 @@ TEST_CASE("a search through volatile shared memory sees what each lane stored af
   }
 }
 
+TEST_CASE(
+    "a poll makes a wait yield if ptxas would not, unless lanes may count on running in step") {
+  const auto yielding_polls = [](const std::string& body) {
+    const auto loads_in = [](const std::string& own) {
+      const ptx::rewritten_kernel made = rewritten(kernel_text(own, variables));
+      REQUIRE(made.slicing == slicing::in_loops);
+      return occurrences(made.text, "ld.volatile.global.u64");
+    };
+    return loads_in(body) - loads_in(repeated());
+  };
+  const std::string wait = wait_for_flag("shared");
+  const std::string joined_wait = wait + "bar.warp.sync -1;";
+  CHECK(yielding_polls(wait) == 1);
+  CHECK(yielding_polls(wait_for_flag("global")) == 0);
+  CHECK(yielding_polls(joined_wait + warp_sum("shared")) == 1);
+  CHECK(yielding_polls(repeated(warp_sum("shared") + joined_wait)) == 0);
+}
+
 TEST_CASE("a wait for other blocks ends when it is relayed through volatile shared memory") {
   // %smid keeps threads from being suspended, so the blocks have to be launched together.
   const std::string text = kernel_text(R"(mov.u32 %r0, %smid; st.global.u32 [%in], %r0;

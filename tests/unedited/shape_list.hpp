@@ -162,6 +162,7 @@ inline constexpr shape shapes[] = {
   // waits.cuh
   {"look_back",        sized({7, 8, 100}, {10'000, 64, 450'000})},
   {"spin_lock",        sized({2, 33, 100}, {8, 64, 200'000}), independent_lanes},
+  {"atomic_lock",      sized({2, 33, 100}, {8, 64, 200'000}), independent_lanes},
   {"cas_retry",        sized({2, 34, 30}, {32, 64, 150'000})},
   {"own_grid_barrier", sized({3, 33, 10}, {8, 64, 60'000}), co_resident},
   {"shared_flag",      sized({2, 34, 500}, {132, 64, 7'000'000})},

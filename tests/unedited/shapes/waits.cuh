@@ -36,6 +36,20 @@ SHAPE(spin_lock) {
   atomicExch(lock, 0);
 }
 
+/// The same without volatile memory, so that nothing seems to count on lanes running in step.
+SHAPE(atomic_lock) {
+  if (threadIdx.x % 16 != 0) return;
+  unsigned* const lock = &out[0];
+  unsigned* const total = &out[1];
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  const unsigned before = atomicOr(total, 0);
+  atomicExch(total, before + churn(thread_id(), trips(n) + atomicOr(total + 1, 0)));
+  __threadfence();
+  atomicExch(lock, 0);
+}
+
 /// Four threads add to each word, by a compare-and-swap that retries and never waits.
 SHAPE(cas_retry) {
   unsigned* const total = &out[thread_id() % (grid_threads() / 4)];

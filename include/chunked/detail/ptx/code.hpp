@@ -136,6 +136,9 @@ struct suspension_point {
   /// Lanes that have waited for long may be suspended without the others.
   id waiting_since = none;
   bool is_aligned{};  ///< Whether all lanes of a warp come to the same barrier guard.
+  /// For a poll in a wait that ptxas would not make yield. After a resume, the lanes that wait may
+  /// be the first to run, and would keep out those of their warp that they wait for.
+  bool must_yield{};
 
   [[nodiscard]] bool exists() const { return kind != point_kind::no_point; }
   [[nodiscard]] bool is_poll() const {

@@ -181,7 +181,7 @@ class rewriter {
   void try_suspending(bool in_every_loop, bool has_shared_memory) {
     try {
       body code = kernel().code;
-      poll_placer polls(code, has_shared_memory);
+      poll_placer polls(code, has_shared_memory, is_for_debugging());
       if (polls.run(in_every_loop)) {
         guard_placer(code).run();
         product_repeater(code, polls.relies_on_lockstep()).run();

@@ -35,7 +35,8 @@ inline awaited awaited_in(const body& code, const id_list& blocks) {
 struct loop_wait {
   awaited waits_for{};
   /// Whether ptxas makes it yield, after which the rest of the warp does not wait for its lanes. It
-  /// does if the exit depends on an atomic or ordered read, or a volatile one of global memory.
+  /// does if the exit depends on an atomic or ordered read, or a volatile one of global memory, by
+  /// way of registers.
   bool yields{};
 };
 
@@ -140,13 +141,14 @@ class wait_finder {
   [[nodiscard]] sources read_by(const instruction& one) const {
     const bool is_strong = one.does == effect::strong_read;
     if (!is_strong && one.does != effect::read && one.does != effect::call) return 0;
-    if (has_any(one, ".local .param")) return of_stack_;
+    if (has_any(one, ".local .param")) return of_stack_ & ~yielding;
     if (has_any(one, ".const .nc")) return 0;
     const bool yields = one.base() == "atom" || has_any(one, ".relaxed .acquire") ||
                         (one.has(".volatile") && !one.has(".shared"));
     const sources from_others = one.has(".shared") ? own_block : any_block;
-    return (has_any(one, ".shared .global") ? 0 : of_stack_) | (of_memory_ & ~yielding) |
-           (is_strong || has_fence_ ? from_others : 0) | (yields ? yielding : 0);
+    const sources stored = (has_any(one, ".shared .global") ? 0 : of_stack_) | of_memory_;
+    return (stored & ~yielding) | (is_strong || has_fence_ ? from_others : 0) |
+           (yields ? yielding : 0);
   }
 
   void follow(const instruction& one, sources depends_on) {

@@ -57,6 +57,8 @@ class suspension_inserter {
     text_->define("n", at);
     if (point.is_poll()) {
       text_->define("reg", register_name(point.waiting_since));
+      text_->define("load_interrupt",
+                    point.must_yield ? "ld.volatile.global" : "ld.global.nc.L1::no_allocate");
       text_->define("or_has_waited", point.waiting_since != none ? text_->fill(or_has_waited) : "");
       text_->define("agree_in_warp",
                     point.kind == point_kind::warp_poll ? text_->fill(agree_in_warp) : "");

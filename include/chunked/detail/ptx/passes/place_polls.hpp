@@ -21,12 +21,13 @@ namespace chunked::detail::ptx {
 template <class Lazy = void>
 class poll_placer {
  public:
-  poll_placer(body& code, bool has_shared_memory)
+  poll_placer(body& code, bool has_shared_memory, bool is_debug)
       : code_(&code),
         nest_(code),
         written_(code, nest_.graph),
         facts_(loop_survey(code, nest_, written_).run()),
-        lockstep_(code, nest_, written_, facts_, has_shared_memory) {}
+        lockstep_(code, nest_, written_, facts_, has_shared_memory),
+        is_debug_(is_debug) {}
 
   poll_placer(const poll_placer&) = delete;
   poll_placer& operator=(const poll_placer&) = delete;
@@ -42,7 +43,9 @@ class poll_placer {
     }
     bool has_polls = !nest_.irreducible.empty();
     for (const edge& closing : nest_.irreducible) {
-      poll_on_edges({closing.from}, closing.to, poll_for(closing.to, cycles_may_wait, false));
+      suspension_point poll = poll_for(closing.to, cycles_may_wait, false);
+      poll.must_yield = cycles_may_wait && !lockstep_.is_relied_on();
+      poll_on_edges({closing.from}, closing.to, poll);
     }
     // Outer loops come first, because cutting a loop moves the edges that leave it.
     for (std::size_t at = facts_.size(); at-- > 0;) {
@@ -87,7 +90,29 @@ class poll_placer {
           "another iteration (pass the count as an argument, or use __fmul_rn)");
       return {};
     }
-    return poll_for(nest_.all[at].header, may_wait, facts.yields);
+    const bool original_yields = facts.yields || calls_atomic_function(at);
+    suspension_point poll = poll_for(nest_.all[at].header, may_wait, original_yields);
+    poll.must_yield = may_wait && !facts.yields && (original_yields || may_yield(at));
+    return poll;
+  }
+
+  /// Under -G, atomicCAS() and its like are functions that yield. Inlined, they no longer do.
+  [[nodiscard]] bool calls_atomic_function(id at) const {
+    if (!is_debug_) return false;
+    for (const id member : nest_.all[at].blocks) {
+      for (const instruction& one : code_->blocks[member].code) {
+        if (one.base() == "atom") return true;
+      }
+    }
+    return false;
+  }
+
+  /// A poll also leaves the loops around its own, so ptxas may make all of them yield.
+  [[nodiscard]] bool may_yield(id at) const {
+    for (id in = at; in != none; in = nest_.all[in].parent) {
+      if (lockstep_.binds(nest_.all[in].header)) return false;
+    }
+    return true;
   }
 
   /// A loop that waits must be able to suspend a single lane. If the loop yields, the rest of its
@@ -138,6 +163,7 @@ class poll_placer {
   definitions written_;
   std::vector<loop_facts> facts_;
   lockstep lockstep_;
+  bool is_debug_;
   std::string gap_;
 };
 

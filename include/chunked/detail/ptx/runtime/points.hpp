@@ -3,9 +3,9 @@
 // The PTX of polls and guards. The quick part of each sets %c_p if the slow part has to run, and
 // that sets %c_q if the thread is to be suspended. A barrier guard needs no slow part.
 //
-// No load here is volatile. In a loop that makes ptxas add YIELD, after which the lanes of a warp
-// no longer wait for each other. Where ptxas might reuse a load, its address depends on a new value
-// through a product with zero.
+// No load here is volatile, unless its poll must yield. In a loop that makes ptxas add YIELD, after
+// which the lanes of a warp no longer wait for each other. Where ptxas might reuse a load, its
+// address depends on a new value through a product with zero.
 namespace chunked::detail::ptx {
 
 inline constexpr const char* point_registers =
@@ -46,7 +46,7 @@ inline constexpr const char* poll_quick = R"(mov.u32 %c_a, %clock;
 inline constexpr const char* poll_slow = R"(  ld.param.u32 %c_b, #slice_zero;
   ld.param.u64 %c_x, #slice_interrupted;
   mad.wide.u32 %c_x, %c_a, %c_b, %c_x;
-  ld.global.nc.L1::no_allocate.u64 %c_x, [%c_x];
+  #load_interrupt.u64 %c_x, [%c_x];
   ld.param.u64 %c_y, #slice_number;
   setp.ge.u64 %c_q, %c_x, %c_y;
   mov.u64 %c_x, #control;
