@@ -102,14 +102,11 @@ TEST_CASE("each shape that is built with -G has one launch's output") {
 
 TEST_CASE("with -G a wait for a lock still yields once atomicCAS is inlined") {
   const std::string ptx = shapes_in("debug_shapes.o");
-  const auto volatile_loads = [&](const std::string& name) {
+  for (const char* const name : {"spin_lock", "atomic_lock"}) {
     const std::string own = only_kernel(ptx, name);
-    const auto rewritten = chunked::detail::ptx::rewriter({own}, name).rewrite({});
-    return occurrences(rewritten.text, "ld.volatile.global.u64");
-  };
-  const std::size_t without_wait = volatile_loads("closed_kernel");
-  CHECK(volatile_loads("spin_lock") == without_wait + 1);
-  CHECK(volatile_loads("atomic_lock") == without_wait + 1);
+    const std::string text = chunked::detail::ptx::rewriter({own}, name).rewrite({}).text;
+    CHECK(text.find("call chunked_yield") < text.find("atom.cas.b32"));
+  }
 }
 
 TEST_CASE("each shape has one launch's output with its control in global memory") {

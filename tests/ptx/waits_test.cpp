@@ -129,6 +129,37 @@ TEST_CASE(
   CHECK(yielding_polls(repeated(warp_sum("shared") + joined_wait)) == 0);
 }
 
+TEST_CASE("an inlined function that may yield at its entry calls a stand-in of its own") {
+  const std::string read = "atom.global.or.b32 %x, [global_flag], 0;";
+  const std::string wait = "w:" + read + "setp.eq.u32 %p0, %x, 0; @%p0 bra w;";
+  const std::string text =
+      kernel_text(call_of("one") + call_of("other") + call_of("one") + call_of("waits"),
+                  variables + function_text("one", read) + function_text("other", read) +
+                      function_text("waits", wait));
+  const std::string made = rewritten(text).text;
+  CHECK(occurrences(made, ".func chunked_yield") == 2);
+  CHECK(occurrences(made, "call chunked_yield") == 3);
+  job_comparison jobs(text, main_kernel(2, 4, 0));
+  REQUIRE(jobs.expected() == words(8, 1));
+  jobs.check_job(stressed());
+
+  // A kernel without polls needs it too.
+  const std::string without_loop =
+      kernel_text(call_of("one"), variables + function_text("one", read));
+  CHECK(occurrences(rewritten(without_loop).text, "call chunked_yield") == 1);
+}
+
+TEST_CASE("a wait before a warp sum counts as yielding only if each iteration calls what yields") {
+  const auto slicing_with = [](const std::string& before_call) {
+    const std::string wait =
+        "w:" + before_call + call_of("peek") + "skip: setp.eq.u32 %p0, %x, 0; @%p0 bra w;";
+    const std::string peek = function_text("peek", "ld.volatile.shared.u32 %x, [shared_flag];");
+    return rewritten(kernel_text(wait + warp_sum("shared"), variables + peek)).slicing;
+  };
+  CHECK(slicing_with("") == slicing::in_loops);
+  CHECK(slicing_with("setp.eq.u32 %p1, %n, 0; @%p1 bra skip;") == slicing::between_blocks);
+}
+
 TEST_CASE("a wait for other blocks ends when it is relayed through volatile shared memory") {
   // %smid keeps threads from being suspended, so the blocks have to be launched together.
   const std::string text = kernel_text(R"(mov.u32 %r0, %smid; st.global.u32 [%in], %r0;

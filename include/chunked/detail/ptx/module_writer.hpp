@@ -12,6 +12,7 @@
 #include <chunked/detail/ptx/runtime/state_copies.hpp>
 #include <chunked/detail/ptx/runtime/templates.hpp>
 #include <chunked/detail/ptx/runtime/tickets.hpp>
+#include <chunked/detail/ptx/runtime/yields.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -28,6 +29,7 @@ struct kernel_plan {
   bool control_is_shared{};
   bool table_is_constant{};
   unsigned registers{};
+  id stand_ins{};
   std::vector<instruction> hoisted{};
   resume_routes routes{};  ///< Empty if no thread is suspended.
 };
@@ -71,6 +73,10 @@ class module_writer {
       printer_->add_declarations(one, *out_);
       printer_->add_blocks(program_->functions[one].code, *out_);
       *out_ += "}\n";
+    }
+    for (id number = 0; number < plan_->stand_ins; ++number) {
+      text_.define("n", number);
+      *out_ += text_.fill(stand_in_function);
     }
     write_kernel(functions);
     text_.define("closing_kernel", closing_kernel_name);

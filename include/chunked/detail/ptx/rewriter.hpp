@@ -68,7 +68,9 @@ class rewriter {
   rewritten_kernel rewrite(const rewrite_settings& settings, std::string_view ptxas_options = {}) {
     try {
       link(ptxas_options);
-      inliner(program_, plan_.kernel).run();
+      inliner callees(program_, plan_.kernel);
+      callees.run();
+      plan_.stand_ins = callees.stand_ins();
       remove_dead_code(kernel().code);
       slice(settings);
     } catch (const obstacle& found) {
@@ -181,7 +183,7 @@ class rewriter {
   void try_suspending(bool in_every_loop, bool has_shared_memory) {
     try {
       body code = kernel().code;
-      poll_placer polls(code, has_shared_memory, is_for_debugging());
+      poll_placer polls(code, has_shared_memory);
       if (polls.run(in_every_loop)) {
         guard_placer(code).run();
         product_repeater(code, polls.relies_on_lockstep()).run();

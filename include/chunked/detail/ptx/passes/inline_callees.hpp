@@ -2,6 +2,7 @@
 
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
@@ -9,6 +10,7 @@
 #include <chunked/detail/ptx/passes/simplify_graph.hpp>
 #include <chunked/detail/ptx/passes/stack_frames.hpp>
 #include <chunked/detail/ptx/program.hpp>
+#include <chunked/detail/ptx/runtime/yields.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -32,6 +34,7 @@ class inliner {
       : program_(&whole),
         kernel_(&whole.functions[kernel].code),
         is_inlined_(whole.functions.size(), 0),
+        stand_in_of_(whole.functions.size(), none),
         frames_(whole) {
     const call_graph calls(whole, kernel);
     id_list cost(whole.functions.size(), costs::system_call);
@@ -44,8 +47,13 @@ class inliner {
       if (calls.is_recursive(next)) continue;
       cost[next] = own_cost;
       is_inlined_[next] = next == kernel || is_needed(own.code) ? 1 : 0;
+      if (next != kernel && is_inlined_[next] != 0 && may_yield_at_entry(own.code))
+        stand_in_of_[next] = stand_ins_++;
     }
   }
+
+  /// How many functions of runtime/yields.hpp the kernel may call.
+  [[nodiscard]] id stand_ins() const { return stand_ins_; }
 
   void run() {
     for (block& own : kernel_->blocks) own.end = own.end == ending::ret ? ending::exit : own.end;
@@ -71,6 +79,18 @@ class inliner {
       }
     }
     return static_cast<id>((std::min<std::uint64_t>)(sum, costs::system_call));
+  }
+
+  /// In a loop of its own, a read yields there or not at all, also once it is inlined.
+  static bool may_yield_at_entry(const body& code) {
+    const loop_nest nest(code);
+    for (const id at : nest.graph.order()) {
+      if (nest.loop_of(at) != none) continue;
+      for (const instruction& one : code.blocks[at].code) {
+        if (one.does == effect::strong_read || is_among(one.base(), "atom red")) return true;
+      }
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_inlined_call(const instruction& one) const {
@@ -134,6 +154,9 @@ class inliner {
     id formal_register = first_register_;
     bind(callee.results, call.operands[0], formal_register, back, true);
     bind(callee.parameters, call.operands[2], formal_register, at, false);
+    if (const id stand_in = stand_in_of_[call.single(1).index]; stand_in != none) {
+      kernel_->blocks[at].code.push_back(call_stand_in(stand_in));
+    }
     kernel_->blocks[at].jump_to(static_cast<id>(kernel_->blocks.size()));
     copy_blocks(inlined, back);
     stack_top_.resize(kernel_->blocks.size(), frames_.top());
@@ -184,7 +207,9 @@ class inliner {
 
   program* program_;
   body* kernel_;
-  id_list is_inlined_;  ///< For each function.
+  id_list is_inlined_;   ///< For each function.
+  id_list stand_in_of_;  ///< For each function.
+  id stand_ins_{};
   stack_frames frames_;
   std::vector<std::uint64_t> stack_top_;  ///< For each block: where its callees' frames start.
   id first_register_{};                   ///< What is added to those of the current callee.

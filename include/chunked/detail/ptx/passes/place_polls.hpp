@@ -7,6 +7,7 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/passes/cut_strips.hpp>
+#include <chunked/detail/ptx/runtime/yields.hpp>
 
 #include <cstddef>
 #include <string>
@@ -21,13 +22,12 @@ namespace chunked::detail::ptx {
 template <class Lazy = void>
 class poll_placer {
  public:
-  poll_placer(body& code, bool has_shared_memory, bool is_debug)
+  poll_placer(body& code, bool has_shared_memory)
       : code_(&code),
         nest_(code),
         written_(code, nest_.graph),
         facts_(loop_survey(code, nest_, written_).run()),
-        lockstep_(code, nest_, written_, facts_, has_shared_memory),
-        is_debug_(is_debug) {}
+        lockstep_(code, nest_, written_, facts_, has_shared_memory) {}
 
   poll_placer(const poll_placer&) = delete;
   poll_placer& operator=(const poll_placer&) = delete;
@@ -90,19 +90,21 @@ class poll_placer {
           "another iteration (pass the count as an argument, or use __fmul_rn)");
       return {};
     }
-    const bool original_yields = facts.yields || calls_atomic_function(at);
-    suspension_point poll = poll_for(nest_.all[at].header, may_wait, original_yields);
-    poll.must_yield = may_wait && !facts.yields && (original_yields || may_yield(at));
+    const bool yields = facts.yields || always_calls_stand_in(at);
+    suspension_point poll = poll_for(nest_.all[at].header, may_wait, yields);
+    poll.must_yield = may_wait && !yields && may_yield(at);
     return poll;
   }
 
-  /// Under -G, atomicCAS() and its like are functions that yield. Inlined, they no longer do.
-  [[nodiscard]] bool calls_atomic_function(id at) const {
-    if (!is_debug_) return false;
-    for (const id member : nest_.all[at].blocks) {
-      for (const instruction& one : code_->blocks[member].code) {
-        if (one.base() == "atom") return true;
-      }
+  /// Whether each iteration calls a function that yields.
+  [[nodiscard]] bool always_calls_stand_in(id at) const {
+    const loop& own = nest_.all[at];
+    for (const id member : own.blocks) {
+      bool calls = false;
+      for (const instruction& one : code_->blocks[member].code)
+        calls = calls || calls_stand_in(one);
+      for (const id latch : own.latches) calls = calls && nest_.above.dominates(member, latch);
+      if (calls) return true;
     }
     return false;
   }
@@ -163,7 +165,6 @@ class poll_placer {
   definitions written_;
   std::vector<loop_facts> facts_;
   lockstep lockstep_;
-  bool is_debug_;
   std::string gap_;
 };
 
