@@ -30,8 +30,8 @@ figures compare_shape(const unedited::shape& listed) {
   });
   const unedited::words expected = run.result();
 
-  figures found{{{"plain_ms", single.span.count() * 1e3}},
-                listed.is(unedited::not_suspended) ? "may overrun" : ""};
+  const bool may_overrun = listed.is(unedited::not_suspended) || listed.is(unedited::lockstep);
+  figures found{{{"plain_ms", single.span.count() * 1e3}}, may_overrun ? "may overrun" : ""};
   for (const int budget_ms : {16, 100}) {
     const chunked::options options = without_warnings(budget_ms);
     run.clear();
