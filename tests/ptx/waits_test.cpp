@@ -149,6 +149,35 @@ TEST_CASE("an inlined function that may yield at its entry calls a stand-in of i
   CHECK(occurrences(rewritten(without_loop).text, "call chunked_yield") == 1);
 }
 
+TEST_CASE("a function gets no stand-in for an instruction that ptxas does not yield for") {
+  const auto gets_stand_in = [](const std::string& access) {
+    // The block's index has it inlined.
+    const std::string callee = function_text("f", "mov.u32 %x, %ctaid.x;" + access);
+    return occurrences(rewritten(kernel_text(call_of("f"), variables + callee)).text,
+                       "call chunked_yield") != 0;
+  };
+  CHECK(!gets_stand_in("red.global.add.u32 [global_flag], 1;"));
+  CHECK(!gets_stand_in("ld.global.cg.nc.u32 %x, [global_flag];"));
+  CHECK(!gets_stand_in("ld.global.cg.u32 %r0, [global_flag];"));
+  CHECK(gets_stand_in("ld.global.cg.u32 %x, [global_flag];"));
+  CHECK(gets_stand_in("red.shared.add.u32 [shared_flag], 1;"));
+  CHECK(gets_stand_in("atom.global.add.u32 %r0, [global_flag], 1;"));
+  CHECK(gets_stand_in("ld.volatile.global.u32 %r0, [global_flag];"));
+}
+
+TEST_CASE("a wait with no poll runs as one launch if inlining may have lost its yield") {
+  const auto slicing_with = [](const std::string& callee) {
+    const std::string wait = "mov.u32 %r0, %smid; st.global.u32 [%out], %r0; w:" + call_of("f") +
+                             "setp.eq.u32 %p0, %x, 0; @%p0 bra w;";
+    return rewritten(kernel_text(wait, variables + function_text("f", callee))).slicing;
+  };
+  const std::string read = "ld.volatile.shared.u32 %x, [shared_flag];";
+  CHECK(slicing_with(read) == slicing::between_blocks);
+  CHECK(slicing_with("mov.u32 %r0, %x; l:" + read +
+                     "add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 9; @%p0 bra l;") ==
+        slicing::not_at_all);
+}
+
 TEST_CASE("a wait before a warp sum counts as yielding only if each iteration calls what yields") {
   const auto slicing_with = [](const std::string& before_call) {
     const std::string wait =

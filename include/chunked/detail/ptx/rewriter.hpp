@@ -72,7 +72,7 @@ class rewriter {
       callees.run();
       plan_.stand_ins = callees.stand_ins();
       remove_dead_code(kernel().code);
-      slice(settings);
+      slice(settings, callees.may_lose_yield());
     } catch (const obstacle& found) {
       return {slicing::not_at_all, without_controls(found.construct.substr(0, 500))};
     }
@@ -130,7 +130,7 @@ class rewriter {
     }
   }
 
-  void slice(const rewrite_settings& settings) {
+  void slice(const rewrite_settings& settings, bool may_lose_yield) {
     const obstacle_finder obstacles(program_, plan_.kernel);
     const id_list functions = call_graph(program_, plan_.kernel).order();
     const bool has_shared_memory = share_variables(functions);
@@ -142,7 +142,8 @@ class rewriter {
     const printer names(program_, functions);
 
     result_.is_recursive = !obstacles.recursion().empty();
-    result_.may_wait = may_wait_for_other_blocks(kernel().code);
+    const awaited waits_for = awaited_by_loops(kernel().code);
+    result_.may_wait = waits_for == awaited::any_block;
     result_.construct = obstacles.against_suspending();
     result_.slicing = slicing::between_blocks;
     if (settings.suspends == suspension::never) {
@@ -151,10 +152,13 @@ class rewriter {
       result_.construct = obstacles.recursion();
       try_suspending(settings.suspends == suspension::every_loop, has_shared_memory);
     }
-    if (result_.slicing == slicing::between_blocks && result_.may_wait) {
+    // With no poll to end a wait, a block or a lane that it waits for might never get its turn.
+    const bool may_starve = result_.may_wait || (may_lose_yield && waits_for != awaited::nobody);
+    if (result_.slicing == slicing::between_blocks && may_starve) {
       allow_only(slicing::not_at_all,
                  joined({result_.construct, result_.construct.empty() ? "" : ", and ",
-                         "a loop that may wait for another block"}));
+                         result_.may_wait ? "a loop that may wait for another block"
+                                          : "a loop that may wait for another lane"}));
     }
     module_writer(program_, plan_, names, result_).write();
   }

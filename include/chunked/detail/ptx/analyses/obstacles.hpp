@@ -11,6 +11,7 @@
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/program.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -153,18 +154,16 @@ class obstacle_finder {
   std::string recursion_;
 };
 
-/// Whether a block may wait for another, which could then never start if the first is not
-/// suspended.
+/// The widest set of threads that any loop may wait for.
 template <class Lazy = void>
-bool may_wait_for_other_blocks(const body& code) {
+awaited awaited_by_loops(const body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
-  bool may_wait =
-      !nest.irreducible.empty() && awaited_in(code, nest.graph.order()) == awaited::any_block;
+  awaited most = nest.irreducible.empty() ? awaited::nobody : awaited_in(code, nest.graph.order());
   for (const loop_facts& one : loop_survey(code, nest, written).run()) {
-    may_wait = may_wait || one.waits_for == awaited::any_block;
+    most = (std::max)(most, one.waits_for);
   }
-  return may_wait;
+  return most;
 }
 
 }  // namespace chunked::detail::ptx

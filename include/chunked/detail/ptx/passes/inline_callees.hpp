@@ -2,11 +2,12 @@
 
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
-#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/analyses/yielding_reads.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/passes/keep_rounding.hpp>
+#include <chunked/detail/ptx/passes/remove_dead_code.hpp>
 #include <chunked/detail/ptx/passes/simplify_graph.hpp>
 #include <chunked/detail/ptx/passes/stack_frames.hpp>
 #include <chunked/detail/ptx/program.hpp>
@@ -47,13 +48,14 @@ class inliner {
       if (calls.is_recursive(next)) continue;
       cost[next] = own_cost;
       is_inlined_[next] = next == kernel || is_needed(own.code) ? 1 : 0;
-      if (next != kernel && is_inlined_[next] != 0 && may_yield_at_entry(own.code))
-        stand_in_of_[next] = stand_ins_++;
+      if (next != kernel && is_inlined_[next] != 0) note_yield(next);
     }
   }
 
   /// How many functions of runtime/yields.hpp the kernel may call.
   [[nodiscard]] id stand_ins() const { return stand_ins_; }
+  /// Whether a callee that gets no stand-in may have yielded at its entry all the same.
+  [[nodiscard]] bool may_lose_yield() const { return may_lose_yield_; }
 
   void run() {
     for (block& own : kernel_->blocks) own.end = own.end == ending::ret ? ending::exit : own.end;
@@ -81,16 +83,11 @@ class inliner {
     return static_cast<id>((std::min<std::uint64_t>)(sum, costs::system_call));
   }
 
-  /// In a loop of its own, a read yields there or not at all, also once it is inlined.
-  static bool may_yield_at_entry(const body& code) {
-    const loop_nest nest(code);
-    for (const id at : nest.graph.order()) {
-      if (nest.loop_of(at) != none) continue;
-      for (const instruction& one : code.blocks[at].code) {
-        if (one.does == effect::strong_read || is_among(one.base(), "atom red")) return true;
-      }
-    }
-    return false;
+  void note_yield(id callee) {
+    const body& code = program_->functions[callee].code;
+    const yielding_reads reads = find_yielding_reads(code, find_needed_registers(code));
+    if (reads.outside_loops) stand_in_of_[callee] = stand_ins_++;
+    may_lose_yield_ = may_lose_yield_ || (reads.in_loops && !reads.outside_loops);
   }
 
   [[nodiscard]] bool is_inlined_call(const instruction& one) const {
@@ -210,6 +207,7 @@ class inliner {
   id_list is_inlined_;   ///< For each function.
   id_list stand_in_of_;  ///< For each function.
   id stand_ins_{};
+  bool may_lose_yield_{};
   stack_frames frames_;
   std::vector<std::uint64_t> stack_top_;  ///< For each block: where its callees' frames start.
   id first_register_{};                   ///< What is added to those of the current callee.
