@@ -90,6 +90,22 @@ void check_loaded_function() {
     const unsigned changed = 77;
     call_driver("cuMemcpyHtoD_v2", multiplier, &changed, sizeof changed);
     check_same(tally_job(kernel), expected_tally(changed, 8));
+
+    unsigned launches = 8;
+    for (const auto budget : {2ms, 16ms, 100ms}) {
+      CAPTURE(budget.count());
+      const device_words timed{words(all_threads + 1)};
+      constexpr int long_steps = 100 * tally_steps;
+      steps = long_steps;
+      call_driver("cuLaunchKernel", function, test_blocks, 1U, 1U, test_threads, 1U, 1U, 0U,
+                  CUstream{}, &arguments[0], static_cast<void**>(nullptr));
+      words expected = once.to_vector();
+      expected.back() = launches += 2;
+      const chunked::report report = chunked_launch(
+          {test_blocks, test_threads}, test::quiet(budget), kernel, timed.data(), long_steps, bias);
+      if (budget == 2ms) check_sliced(report);
+      check_same(timed.to_vector(), expected);
+    }
   }
   call_driver("cuModuleUnload", module);
 }
