@@ -149,7 +149,7 @@ TEST_CASE("an inlined function that may yield at its entry calls a stand-in of i
   CHECK(occurrences(rewritten(without_loop).text, "call chunked_yield") == 1);
 }
 
-TEST_CASE("a function gets no stand-in for an instruction that ptxas does not yield for") {
+TEST_CASE("a function gets a stand-in for just the instructions that ptxas yields for") {
   const auto gets_stand_in = [](const std::string& access) {
     // The block's index has it inlined.
     const std::string callee = function_text("f", "mov.u32 %x, %ctaid.x;" + access);
@@ -163,6 +163,29 @@ TEST_CASE("a function gets no stand-in for an instruction that ptxas does not yi
   CHECK(gets_stand_in("red.shared.add.u32 [shared_flag], 1;"));
   CHECK(gets_stand_in("atom.global.add.u32 %r0, [global_flag], 1;"));
   CHECK(gets_stand_in("ld.volatile.global.u32 %r0, [global_flag];"));
+  CHECK(gets_stand_in("ld.global.ca.u32 %x, [global_flag];"));
+  CHECK(!gets_stand_in("ld.global.ca.u32 %r0, [global_flag];"));
+  CHECK(!gets_stand_in("ld.shared.cg.u32 %x, [shared_flag];"));
+  CHECK(gets_stand_in("ld.volatile.shared::cluster.u32 %x, [shared_flag];"));
+  CHECK(gets_stand_in("mbarrier.test_wait.parity.shared.b64 %p0, [shared_words], 0;"));
+  CHECK(gets_stand_in("mbarrier.try_wait.parity.shared.b64 %p0, [shared_words], 0;"));
+  CHECK(gets_stand_in("cp.async.mbarrier.arrive.shared.b64 [shared_words];"));
+  CHECK(!gets_stand_in("mbarrier.arrive.shared.b64 _, [shared_words];"));
+}
+
+TEST_CASE("a load whose value is returned in a register counts as used") {
+  const std::string callee =
+      ".func (.reg .b32 %got) f() { ld.global.cg.u32 %got, [global_flag]; ret; }";
+  const std::string made = rewritten(kernel_text("call (%x), f, ();", variables + callee)).text;
+  CHECK(occurrences(made, "call chunked_yield") == 1);
+}
+
+TEST_CASE("a loop is no wait for having a named barrier") {
+  const std::string counting = function_text("f", R"(mov.u32 %r0, 0;
+    l: atom.global.add.u32 %x, [global_flag], 1;
+    add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 9; @%p0 bra l;)");
+  const std::string body = repeated("bar.sync 1, 64;") + call_of("f");
+  CHECK(rewritten(kernel_text(body, variables + counting)).slicing == slicing::between_blocks);
 }
 
 TEST_CASE("a wait with no poll runs as one launch if inlining may have lost its yield") {

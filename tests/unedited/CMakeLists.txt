@@ -43,7 +43,7 @@ set_target_properties(unedited_device_launch PROPERTIES CUDA_SEPARABLE_COMPILATI
 
 chunked_add_tests(gpu_unedited SOURCES special_kernels.cu PROPERTIES RESOURCE_LOCK gpu)
 chunked_join_sources(gpu_unedited_tests jobs_gpu_test.cpp kernels_gpu_test.cpp
-                     ptx_kernel_gpu_test.cpp OPTIONS -O0)
+                     ptx_kernel_gpu_test.cpp yields_gpu_test.cpp OPTIONS -O0)
 chunked_embed_ptx(gpu_unedited_tests)
 target_link_libraries(gpu_unedited_tests PRIVATE
   unedited_shapes unedited_shape_tests unedited_twin unedited_library unedited_without_ptx

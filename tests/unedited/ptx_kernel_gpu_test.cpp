@@ -95,15 +95,14 @@ void check_loaded_function() {
     for (const auto budget : {2ms, 16ms, 100ms}) {
       CAPTURE(budget.count());
       const device_words timed{words(all_threads + 1)};
-      constexpr int long_steps = 100 * tally_steps;
+      constexpr int long_steps = 600 * tally_steps;
       steps = long_steps;
       call_driver("cuLaunchKernel", function, test_blocks, 1U, 1U, test_threads, 1U, 1U, 0U,
                   CUstream{}, &arguments[0], static_cast<void**>(nullptr));
       words expected = once.to_vector();
       expected.back() = launches += 2;
-      const chunked::report report = chunked_launch(
-          {test_blocks, test_threads}, test::quiet(budget), kernel, timed.data(), long_steps, bias);
-      if (budget == 2ms) check_sliced(report);
+      check_sliced(chunked_launch({test_blocks, test_threads}, test::quiet(budget), kernel,
+                                  timed.data(), long_steps, bias));
       check_same(timed.to_vector(), expected);
     }
   }

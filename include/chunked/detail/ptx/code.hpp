@@ -49,7 +49,7 @@ enum class effect : std::uint8_t {
   compute,         ///< It touches only registers.
   constant_read,   ///< It reads what does not change while a block lives.
   read,            ///< Of memory, in a way that need not see other threads' writes.
-  strong_read,     ///< A volatile, ordered or uncached load, or an atomic operation.
+  strong_read,     ///< An atomic operation, or a load that is_strong_load().
   write,           ///< Also a hint. It has no result.
   fence,           ///< Also a sleep. It makes plain reads see other threads' writes.
   barrier,         ///< For all threads of the block.

@@ -28,6 +28,17 @@ inline bool has_any(const instruction& one, std::string_view qualifiers) {
   return false;
 }
 
+/// Whether a load may see another thread's write without a fence.
+inline bool is_strong_load(const instruction& one) {
+  return has_any(one, ".volatile .relaxed .acquire .mmio .ca .cg .cv");
+}
+
+/// Whether an instruction is a barrier for part of the block.
+inline bool is_named_barrier(const instruction& one) {
+  return one.does == effect::unsuspendable && is_among(one.base(), "bar barrier") &&
+         !one.has(".cluster");
+}
+
 inline effect effect_of_barrier(const instruction& one) {
   if (one.has(".warp")) return effect::warp_operation;
   const bool counts_threads = one.operands.size() > (one.has(".red") ? 3U : 1U);
@@ -49,10 +60,8 @@ inline effect effect_of(const instruction& one) {
       is_among(base, "mbarrier wgmma alloca stacksave stackrestore mapa getctarank tensormap")) {
     return effect::unsuspendable;
   }
-  if (base == "ld" || base == "ldu") {
-    const bool is_strong = has_any(one, ".volatile .relaxed .acquire .mmio .cg .cv");
-    return is_strong ? effect::strong_read : effect::read;
-  }
+  if (base == "ld" || base == "ldu")
+    return is_strong_load(one) ? effect::strong_read : effect::read;
   if (is_among(base,
                "st red sust sured cp prefetch prefetchu applypriority discard trap brkpt "
                "pmevent griddepcontrol")) {

@@ -110,4 +110,8 @@ struct program {
   }
 };
 
+inline bool returns_in_registers(const program& whole, const function& one) {
+  return !one.results.empty() && whole.variables[one.results[0]].space == state_space::reg;
+}
+
 }  // namespace chunked::detail::ptx

@@ -124,9 +124,7 @@ class rewriter {
         allow_only(slicing::not_at_all, "code from files with and without -G");
       }
       if (!options.fuses || options.optimisation == 0) forbid_all_fusing(own.code);
-      if (own.results.empty() || program_.variables[own.results[0]].space != state_space::reg) {
-        remove_dead_code(own.code);
-      }
+      if (!returns_in_registers(program_, own)) remove_dead_code(own.code);
     }
   }
 

@@ -98,9 +98,8 @@ class obstacle_finder {
     if (one.does == effect::unknown) {
       note(joined({"the unknown instruction ", one.opcode}));
     } else if (one.does == effect::unsuspendable) {
-      const bool is_named = is_among(one.base(), "bar barrier") && !one.has(".cluster");
-      note(is_named ? "a named barrier for part of the block"
-                    : joined({"the instruction ", one.opcode}));
+      note(is_named_barrier(one) ? "a named barrier for part of the block"
+                                 : joined({"the instruction ", one.opcode}));
     } else if (one.base() == "cvta" && one.has(".param")) {
       note("a pointer to a __grid_constant__ parameter");
     }

@@ -21,7 +21,9 @@ inline awaited awaited_by(const instruction& one) {
   if (one.does == effect::strong_read) {
     return one.has(".shared") ? awaited::own_block : awaited::any_block;
   }
-  return one.does == effect::unsuspendable ? awaited::own_block : awaited::nobody;
+  // A barrier blocks its lanes, and so keeps no others from running.
+  const bool may_spin = one.does == effect::unsuspendable && !is_named_barrier(one);
+  return may_spin ? awaited::own_block : awaited::nobody;
 }
 
 inline awaited awaited_in(const body& code, const id_list& blocks) {

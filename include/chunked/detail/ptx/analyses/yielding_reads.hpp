@@ -15,11 +15,16 @@ struct yielding_reads {
 
 /// @param is_needed For each register, whether anything reads it.
 inline bool is_yielding_read(const instruction& one, const id_list& is_needed) {
-  if (one.base() == "red") return !one.has(".global");
-  if (one.base() == "atom") return true;
-  if (one.does != effect::strong_read || one.has(".nc")) return false;
-  // ptxas drops a load that is only uncached, if nothing uses it.
-  bool is_kept = !has_any(one, ".cg .cv");
+  if (one.base() == "red") return !has_any(one, ".global .async");
+  if (one.base() == "atom" || has_any(one, ".test_wait .try_wait") ||
+      begins_with(one.opcode, "cp.async.mbarrier")) {
+    return true;
+  }
+  if (one.base() != "ld" || !is_strong_load(one) || one.has(".nc")) return false;
+  if (!has_any(one, ".ca .cg .cv")) return true;
+  // A choice of cache holds only for global memory, and does not keep a load that nothing uses.
+  if (has_any(one, ".shared .local .const .param")) return false;
+  bool is_kept = false;
   id_list results;
   add_results(one, results);
   for (const id reg : results) is_kept = is_kept || is_needed[reg] != 0;

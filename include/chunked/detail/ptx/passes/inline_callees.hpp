@@ -84,8 +84,10 @@ class inliner {
   }
 
   void note_yield(id callee) {
-    const body& code = program_->functions[callee].code;
-    const yielding_reads reads = find_yielding_reads(code, find_needed_registers(code));
+    const function& own = program_->functions[callee];
+    const yielding_reads reads = find_yielding_reads(
+        own.code, returns_in_registers(*program_, own) ? id_list(own.code.registers.size(), 1)
+                                                       : find_needed_registers(own.code));
     if (reads.outside_loops) stand_in_of_[callee] = stand_ins_++;
     may_lose_yield_ = may_lose_yield_ || (reads.in_loops && !reads.outside_loops);
   }
