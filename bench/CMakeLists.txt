@@ -35,7 +35,8 @@ chunked_join_sources(feature_benchmarks
 target_link_libraries(feature_benchmarks PRIVATE bench_support)
 
 add_executable(rewritten_benchmarks rewritten/main.cpp)
-chunked_join_sources(rewritten_benchmarks rewritten/latencies.cpp rewritten/rewrite_time.cpp rewritten/shapes.cpp)
+chunked_join_sources(rewritten_benchmarks rewritten/latencies.cpp rewritten/restarts.cpp
+                     rewritten/rewrite_time.cpp rewritten/shapes.cpp)
 if(NOT TARGET unedited_shapes)
   add_library(unedited_shapes OBJECT ../tests/unedited/shapes.cu)
   chunked_embed_ptx(unedited_shapes)

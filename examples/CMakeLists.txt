@@ -8,6 +8,7 @@ if(ZLIB_FOUND)
     protein_search/gpu_search.cu
     protein_search/hits.cpp
     protein_search/input_file.cpp
+    protein_search/kernel_choice.cpp
     protein_search/shared_search.cpp
     protein_search/uploaded_search.cpp)
   if(NOT MSVC)

@@ -81,6 +81,7 @@ int run_benchmarks(int argc, char** argv) {
   bool has_failed = false;
   // The latencies come first, so that CUPTI cannot add to them.
   for (const measurement& row : latency_measurements()) register_measurement(row, has_failed);
+  for (const measurement& row : restart_measurements()) register_measurement(row, has_failed);
   for (const measurement& row : rewrite_measurements()) register_measurement(row, has_failed);
   for (const measurement& row : shape_measurements()) register_measurement(row, has_failed);
   table_reporter table;

@@ -24,6 +24,9 @@ std::vector<measurement> latency_measurements();
 /// By CUPTI: the launches of an endless kernel, and those of each shape beside one plain launch.
 std::vector<measurement> shape_measurements();
 
+/// By the host's clock: how well the time left is predicted, and what a checkpoint costs.
+std::vector<measurement> restart_measurements();
+
 /// How long the rewriter takes, beside the driver's compile of its result.
 std::vector<measurement> rewrite_measurements();
 

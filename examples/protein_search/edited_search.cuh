@@ -1,7 +1,7 @@
 #pragma once
 
-// The search of search_kernel.cuh again, edited to take a slice, which a checkpoint and a search on
-// several GPUs need.
+// The search of search_kernel.cuh again, edited to take a slice. It finishes the checkpoints of
+// release 1.0, and the benchmarks compare the two.
 
 #include <protein_search/alignment.cuh>
 

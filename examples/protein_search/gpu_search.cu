@@ -31,29 +31,21 @@ chunked::report launch_once(unsigned blocks, const search_task& task) {
   return report;
 }
 
-chunked::report launch_sliced(unsigned blocks, const search_task& task,
-                              const chunked::options& options) {
-  return chunked_launch({blocks, threads_per_block}, options, score_pairs, task);
-}
-
-chunked::report launch_edited(const uploaded_search& search, chunked::options options) {
-  search.declare(options.checkpoint);
-  return chunked_launch({search.blocks(), threads_per_block}, options, search_kernel,
-                        search.task());
-}
-
 }  // namespace
 
 search_result search_on_gpu(const sequences& queries, const sequences& subjects,
                             const chunked::options& options, launch_mode mode) {
   const uploaded_search search(queries, subjects);
+  const chunked::launch_shape shape{search.blocks(), threads_per_block};
+  chunked::options declared = options;
+  search.declare(declared.checkpoint);
   chunked::report report;
   if (mode == launch_mode::single) {
     report = launch_once(search.blocks(), search.task());
-  } else if (mode == launch_mode::edited || !options.checkpoint.path.empty()) {
-    report = launch_edited(search, options);
+  } else if (mode == launch_mode::edited) {
+    report = chunked_launch(shape, declared, search_kernel, search.task());
   } else {
-    report = launch_sliced(search.blocks(), search.task(), options);
+    report = chunked_launch(shape, declared, score_pairs, search.task());
   }
   return {search.scores().to_vector(), report};
 }

@@ -105,7 +105,9 @@ int search(const settings& chosen) {
   } else if (chosen.all_gpus) {
     result = search_on_gpus(input.queries, input.subjects, options, gpus);
   } else {
-    result = search_on_gpu(input.queries, input.subjects, options, chosen.mode);
+    result = search_on_gpu(
+        input.queries, input.subjects, options,
+        chosen.mode == launch_mode::single ? chosen.mode : mode_for(chosen.checkpoint));
   }
   guard.reset();
   if (result.report.outcome == chunked::outcome::cancelled) {

@@ -4,6 +4,7 @@
 
 #include <chunked/chunked.hpp>
 
+#include <filesystem>
 #include <vector>
 
 namespace protein {
@@ -15,10 +16,13 @@ struct search_result {
 };
 
 enum class launch_mode {
-  sliced,  ///< The ordinary kernel as a job. With a checkpoint, the edited one.
+  sliced,  ///< The ordinary kernel as a job.
   edited,  ///< The kernel that takes a slice, as a job.
   single,  ///< The ordinary kernel as one launch.
 };
+
+/// It is `sliced`, unless only the edited kernel can finish this checkpoint, as one of release 1.0.
+launch_mode mode_for(const std::filesystem::path& checkpoint);
 
 search_result search_on_cpu(const sequences& queries, const sequences& subjects,
                             const chunked::options& options);

@@ -29,13 +29,14 @@ void merge(search_result& whole, const search_result& part) {
 
 search_result search_on_gpus(const sequences& queries, const sequences& subjects,
                              const chunked::options& options, const std::vector<int>& gpus) {
+  const launch_mode mode = mode_for(options.checkpoint.path);
   // The thread owns its handle, so if it fails before its job, the others do not wait for it.
   const auto search = [&](std::size_t index, chunked::work_share share) {
     chunked::options own = options;
     own.share = std::move(share);
     if (index != 0) own.on_progress = nullptr;
     example::check(cudaSetDevice(gpus[index]), "cannot use GPU " + std::to_string(gpus[index]));
-    return search_on_gpu(queries, subjects, own, launch_mode::edited);
+    return search_on_gpu(queries, subjects, own, mode);
   };
   std::vector<std::future<search_result>> parts;
   std::vector<chunked::work_share> shares = chunked::work_share::between_threads(gpus.size());

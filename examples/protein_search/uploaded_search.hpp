@@ -20,7 +20,7 @@ class uploaded_search {
   [[nodiscard]] search_task task() const;
   [[nodiscard]] const example::device_array<int>& scores() const { return scores_; }
 
-  /// The library cannot see pointers inside a struct, so nothing would tell of one forgotten here.
+  /// What follows from the sequences needs no declaration.
   void declare(chunked::checkpoint& checkpoint) const;
 
  private:

@@ -45,13 +45,13 @@ report check_and_rewrite([[maybe_unused]] const launch_config& config,
 /// has ended, and leaves nothing in flight, also if it throws.
 ///
 /// @param shape `{grid, block[, shared_bytes[, stream]]}`.
-/// @param job_options The budget, callbacks and control. A checkpoint or a share is refused.
+/// @param job_options The budget, callbacks, control, checkpoint and share.
 /// @param kernel The program holds its PTX.
 /// @param args One for each of the kernel's parameters. They are copied, as in a launch.
 /// @returns How the job went. A cancel is no error.
 /// @throws error `misuse`, before any work, for a kernel that has no PTX, launches from the device
-/// or uses clusters. Also if CUDA fails. An exception from a callback ends the job and passes
-/// through.
+/// or uses clusters, and for one that its checkpoint could not restore. Also if CUDA fails. An
+/// exception from a callback ends the job and passes through.
 template <class... Params, class... Args,
           std::enable_if_t<!detail::has_slice_v<Params...>, int> = 0>
 report chunked_launch(const launch_shape& shape, const options& job_options,

@@ -68,7 +68,7 @@ TEST_CASE("without a sound file the job is refused") {
     out.numbers(format_magic, format_version + 1);
     out.checksum();
     folder.write("c", file);
-    check_refused(job, folder, "format version 3, which needs a newer release");
+    check_refused(job, folder, "format version 4, which needs a newer release");
   }
 }
 

@@ -7,6 +7,11 @@ add_executable(gpu_victim gpu_victim.cu)
 target_include_directories(gpu_victim PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(gpu_victim PRIVATE ${chunked_library})
 
+add_executable(unedited_victim unedited_victim.cpp)
+target_include_directories(unedited_victim PRIVATE ..)
+target_link_libraries(unedited_victim PRIVATE protein_search unedited_shapes unedited_pointers)
+target_compile_options(unedited_victim PRIVATE -O0)
+
 # Header-only, because the fake runtime has only the few calls that they make.
 set(fake_doctor_sources ../../examples/doctor.cpp fake_runtime.cpp)
 add_executable(fake_doctor ${fake_doctor_sources})
@@ -28,6 +33,7 @@ if(MPI_CXX_FOUND)
   add_executable(mpi_kernel mpi_kernel.cu)
   target_include_directories(mpi_kernel PRIVATE .. "${PROJECT_SOURCE_DIR}/examples")
   target_link_libraries(mpi_kernel PRIVATE ${chunked_library} MPI::MPI_CXX)
+  chunked_embed_ptx(mpi_kernel)
   add_dependencies(test_programs mpi_victim mpi_kernel mpi_collatz)
   # The tests look for programs beside cpu_victim.
   foreach(folder IN LISTS config_folders)

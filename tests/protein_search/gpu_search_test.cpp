@@ -83,6 +83,26 @@ TEST_CASE("a search on all GPUs goes on after Ctrl-C to the same hits", "[huge]"
   test::check_interrupted_search("all", 60, 6000);
 }
 
+TEST_CASE("a checkpoint of the edited kernel is finished by that kernel", "[huge]") {
+  test::require_gpu();
+  const search_input input = generate_input();
+  const std::vector<int> expected =
+      search_on_gpu(input.queries, input.subjects, {}, launch_mode::single).scores;
+  for (const launch_mode writer : {launch_mode::edited, launch_mode::sliced}) {
+    const test::scratch_folder folder;
+    chunked::options options = test::quiet(1ms);
+    options.checkpoint.path = folder.path("c");
+    chunked::options cancelling = test::quiet(1ms);
+    cancelling.checkpoint = options.checkpoint;
+    test::cancel_after(cancelling, 2);
+    search_on_gpu(input.queries, input.subjects, cancelling, writer);
+    REQUIRE(mode_for(folder.path("c")) == writer);
+    const search_result rest = search_on_gpu(input.queries, input.subjects, options, writer);
+    CHECK(rest.report.restored);
+    CHECK((rest.scores == expected));
+  }
+}
+
 TEST_CASE("a search that three threads share gives the scores of one launch", "[huge]") {
   test::require_gpu();
   const search_input input = generate_input();

@@ -1,6 +1,9 @@
+#include <checkpoint/fixtures.hpp>
 #include <protein_search/interrupted_search.hpp>
 #include <support/matchers.hpp>
 #include <support/shell.hpp>
+
+#include <protein_search/search.hpp>
 
 #include <catch2/generators/catch_generators.hpp>
 
@@ -123,6 +126,21 @@ TEST_CASE("a bad call fails with its cause and prints no hits") {
   CHECK(result.status == status);
   CHECK(result.out.empty());
   CHECK_THAT(result.err, ContainsSubstring(message));
+}
+
+TEST_CASE("the search takes its edited kernel only for a checkpoint of such a kernel") {
+  using protein::launch_mode;
+  using protein::mode_for;
+  const scratch_folder folder;
+  folder.write("cut.new", read_file(fixture_folder() + "/v1_launch.ckpt"));
+  folder.write("removed.prev", folder.read("cut.new"));
+  CHECK(mode_for(fixture_folder() + "/v1_launch.ckpt") == launch_mode::edited);
+  CHECK(mode_for(fixture_folder() + "/v2_launch") == launch_mode::edited);
+  CHECK(mode_for(folder.path("cut")) == launch_mode::edited);
+  CHECK(mode_for(fixture_folder() + "/v3_launch.ckpt") == launch_mode::sliced);
+  CHECK(mode_for(fixture_folder() + "/v3_shared") == launch_mode::sliced);
+  CHECK(mode_for(folder.path("removed")) == launch_mode::sliced);
+  CHECK(mode_for("") == launch_mode::sliced);
 }
 
 }  // namespace

@@ -17,8 +17,14 @@ chunked_join_sources(ptx_cases
   rounding_test.cpp
   shapes_test.cpp
   waits_test.cpp
+  ../rewritten/checkpoint_test.cpp
   ../rewritten/executor_test.cpp
-  ../rewritten/kernel_cache_test.cpp)
+  ../rewritten/file_test.cpp
+  ../rewritten/kernel_cache_test.cpp
+  ../rewritten/kills_test.cpp
+  ../rewritten/pointers_test.cpp
+  ../rewritten/progress_test.cpp
+  ../rewritten/sharing_test.cpp)
 target_compile_options(ptx_cases PRIVATE -O0)
 target_link_libraries(ptx_cases PRIVATE test_support protein_search ptx_interpreter kernel_generator)
 
@@ -37,9 +43,11 @@ add_custom_target(ptx_test_inputs VERBATIM
   COMMAND ${link} "${CHUNKED_PTXAS}" "${inputs}/ptxas"
   COMMAND ${link} "${CMAKE_CURRENT_SOURCE_DIR}/varied_module.ptx" "${inputs}/varied_module.ptx"
   COMMAND ${link} "$<TARGET_OBJECTS:unedited_shapes>" "${inputs}/shapes.o"
+  COMMAND ${link} "$<TARGET_OBJECTS:unedited_pointers>" "${inputs}/pointers.o"
+  COMMAND ${link} "$<TARGET_OBJECTS:search_kernel>" "${inputs}/search.o"
   COMMAND ${link} "$<FILTER:$<TARGET_OBJECTS:gpu_unedited_debug_tests>,INCLUDE,shapes\\.cu>"
                   "${inputs}/debug_shapes.o")
-add_dependencies(ptx_test_inputs unedited_shapes gpu_unedited_debug_tests)
+add_dependencies(ptx_test_inputs search_kernel unedited_pointers unedited_shapes gpu_unedited_debug_tests)
 
 get_directory_property(libfuzzer DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/../programs" DEFINITION libfuzzer)
 if(libfuzzer)

@@ -5,6 +5,8 @@
 #include <ptx/assembler.hpp>
 #include <ptx/job_comparison.hpp>
 #include <ptx/ptx_text.hpp>
+#include <ptx/restarts.hpp>
+#include <support/matchers.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -33,20 +35,27 @@ const unsigned* note_suspensions(interpreted_cuda& cuda) {
 }
 
 /// Returns whether stress suspended a thread.
+/// @param restored Counts the kernels that have gone on from a file in mid-loop.
 bool check_kernel(const generated_kernel& kernel, const std::string& ptx, unsigned seed,
-                  assembler& outputs) {
+                  assembler& outputs, unsigned& restored) {
   CAPTURE(kernel.name, seed);
   const auto extent = [](generated_extent size) { return dim3(size.x, size.y, size.z); };
   interpreted_gpu gpu = test_gpu(seed);
   gpu.shuffles_blocks = seed % 2 == 0;
-  job_comparison jobs(
-      only_kernel(ptx, kernel.name),
-      {kernel.name,
-       {extent(kernel.grid), extent(kernel.block), kernel.shared_bytes, cudaStreamLegacy},
-       kernel.small_n,
-       kernel.input,
-       kernel.out_words()},
-      gpu, &outputs);
+  const std::string own = only_kernel(ptx, kernel.name);
+  const kernel_case launch{
+      kernel.name,
+      {extent(kernel.grid), extent(kernel.block), kernel.shared_bytes, cudaStreamLegacy},
+      kernel.small_n,
+      kernel.input,
+      kernel.out_words()};
+  try {
+    restored += check_restarts(own, launch, gpu, outputs, true).in_mid_loop > 0 ? 1U : 0U;
+  } catch (const chunked::error& problem) {
+    CHECK_THAT(problem.what(), ContainsSubstring("runs as one launch"));
+  }
+
+  job_comparison jobs(own, launch, gpu, &outputs);
   const unsigned* const seen = note_suspensions(jobs.cuda);
   jobs.check_job(stressed());
   const bool was_suspended = *seen != 0;
@@ -64,16 +73,18 @@ void check_hundred_from(std::uint32_t first) {
   assembler outputs(20);
   unsigned seed = first;
   unsigned suspended = 0;
+  unsigned restored = 0;
   for (const auto& [flags, kernels] : by_flags) {
     std::vector<std::string> sources;
     for (const generated_kernel& kernel : kernels) sources.push_back(kernel.source);
     const std::string ptx = compile_to_ptx(sources, flags);
     for (const generated_kernel& kernel : kernels) {
-      suspended += check_kernel(kernel, ptx, ++seed, outputs) ? 1U : 0U;
+      suspended += check_kernel(kernel, ptx, ++seed, outputs, restored) ? 1U : 0U;
     }
   }
   // A few have an obstacle, and a few are over before a thread is suspended.
   CHECK(suspended >= 70);
+  CHECK(restored >= 60);
   outputs.check();
 }
 

@@ -34,7 +34,7 @@ std::string without_line(std::string text, const std::string& mark, std::size_t 
 }
 
 bool is_caught(const guarded_kernel& kernel, const std::string& damaged) {
-  for (unsigned seed = 1; seed <= 100; ++seed) {
+  for (unsigned seed = 1; seed <= 1000; ++seed) {
     job_comparison jobs(kernel.ptx, main_kernel(1, kernel.threads, 12), gpu_for(kernel, seed));
     jobs.cuda.on_load = [&](const std::string& /*text*/) { return damaged; };
     // Text that does not even load must not count as caught.

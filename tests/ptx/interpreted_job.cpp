@@ -13,7 +13,7 @@ namespace detail = chunked::detail;
 
 chunked::report run_interpreted(interpreted_cuda& cuda, const detail::rewritten_call& call,
                                 const chunked::options& options) {
-  return detail::rewritten_job<>{cuda, cuda, call}.run(&options);
+  return detail::run_rewritten_job(detail::rewritten_job<>{cuda, cuda, call}, &options);
 }
 
 interpreted_module::interpreted_module(interpreted_cuda& cuda, std::string ptx)
@@ -52,8 +52,10 @@ words interpreted_module::run_job(const kernel_case& kernel, const chunked::opti
       last_kernel_->text = ptx_;
       last_kernel_->loaded = function;
     }
+    chunked::options own = options;
+    own.checkpoint.keep(out, kernel.output_words).input(in, kernel.input.size());
     const auto run = [&](const detail::rewritten_call& call) {
-      return run_interpreted(*cuda_, call, options);
+      return run_interpreted(*cuda_, call, own);
     };
     report_ = detail::with_rewritten_call(is_registered_ ? this : nullptr,
                                           is_registered_ ? nullptr : last_kernel_.get(),

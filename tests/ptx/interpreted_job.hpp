@@ -1,6 +1,7 @@
 #pragma once
 
 #include <interpreter/interpreted_cuda.hpp>
+#include <support/observer.hpp>
 
 #include <chunked/chunked.hpp>
 #include <chunked/detail/entry/given_ptx.hpp>
@@ -29,7 +30,7 @@ struct kernel_case {
 };
 
 /// Runs kernels of one module on the interpreter, as one launch or as a job. Each run starts with
-/// an output of zeros, and returns what it made of that.
+/// an output of zeros, and returns what it made of that. A job declares both buffers.
 class interpreted_module {
  public:
   interpreted_module(interpreted_cuda& cuda, std::string ptx);
@@ -62,7 +63,7 @@ class interpreted_module {
 interpreted_gpu test_gpu(unsigned seed = 1);
 
 /// Options that drop all warnings, since the budgets that suit the interpreter draw some.
-chunked::options quiet(chunked::duration budget, bool stress = false,
+chunked::options quiet(chunked::duration budget, bool stress,
                        chunked::suspend_in loops = chunked::suspend_in::every_loop);
 
 }  // namespace test

@@ -19,7 +19,7 @@ inline kernel_case main_kernel(unsigned blocks, unsigned threads, int n) {
   return {"main", {blocks, threads, 0, cudaStreamLegacy}, n, {0}, std::size_t{blocks} * threads};
 }
 
-inline chunked::options stressed(chunked::suspend_in loops = chunked::suspend_in::every_loop) {
+inline chunked::options stressed(chunked::suspend_in loops) {
   return quiet(std::chrono::seconds(1), true, loops);
 }
 

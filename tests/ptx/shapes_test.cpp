@@ -2,13 +2,13 @@
 // binaries that are built for the tests on a GPU.
 
 #include <ptx/assembler.hpp>
+#include <ptx/built_ptx.hpp>
 #include <ptx/job_comparison.hpp>
 #include <ptx/ptx_text.hpp>
-#include <support/scratch_folder.hpp>
+#include <ptx/restarts.hpp>
+#include <support/matchers.hpp>
 #include <unedited/shape_list.hpp>
 
-#include <chunked/detail/fatbin/entries.hpp>
-#include <chunked/detail/fatbin/unpack.hpp>
 #include <chunked/detail/ptx/rewriter.hpp>
 
 #include <catch2/catch_test_macros.hpp>
@@ -16,34 +16,16 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace test::shapes_tests {
 namespace {
 
 using namespace std::chrono_literals;
-namespace fatbin = chunked::detail::fatbin;
 using unedited::shape;
 
-/// The first PTX in a binary that has the shapes, whatever architecture it was built for.
-std::string shapes_in(const std::string& binary) {
-  const std::string bytes = read_file(std::string(CHUNKED_TEST_PROGRAMS) + "/ptx/" + binary);
-  constexpr std::string_view start("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
-  std::string buffer;
-  for (std::size_t at = bytes.find(start); at != std::string::npos;
-       at = bytes.find(start, at + 1)) {
-    for (const fatbin::entry& one : fatbin::read_entries(std::string_view(bytes).substr(at))) {
-      if (one.kind != fatbin::entry_kind::ptx) continue;
-      const std::string_view text = fatbin::unpack(one, buffer);
-      if (occurrences(text, ".entry tiny_body(") == 0) continue;
-      return retargeted(std::string(text.substr(0, text.find('\0'))), 90);
-    }
-  }
-  throw std::runtime_error(binary + " has no PTX of the shapes");
-}
+std::string shapes_in(const std::string& binary) { return ptx_in(binary, "tiny_body"); }
 
 kernel_case case_of(const shape& one) {
   words input(unedited::input_words);
@@ -98,6 +80,39 @@ TEST_CASE("each shape has one launch's output under stress, at a tiny budget and
 TEST_CASE("each shape that is built with -G has one launch's output") {
   check_all_modes(shapes_in("debug_shapes.o"), unedited::gpu_only | unedited::uses_library, 2,
                   assembler(24));
+}
+
+TEST_CASE("each shape is restored at other addresses, with other settings and on another device") {
+  assembler outputs(6);
+  int in_mid_loop = 0;
+  for_each_shape(shapes_in("shapes.o"), unedited::gpu_only,
+                 [&](const shape& one, const std::string& ptx) {
+                   const restart_counts counts = check_restarts(
+                       ptx, case_of(one), gpu_for(one, 5), outputs, !one.is(unedited::co_resident));
+                   CHECK(counts.restores > 0);
+                   in_mid_loop += counts.in_mid_loop > 0 ? 1 : 0;
+                 });
+  // The others have no long loop, an obstacle, or strips that stress does not shorten.
+  CHECK(in_mid_loop >= 80);
+  outputs.check();
+}
+
+TEST_CASE("each shape that is built with -G is restored, or is refused at the start") {
+  assembler outputs(24);
+  int restored = 0;
+  for_each_shape(
+      shapes_in("debug_shapes.o"), unedited::gpu_only | unedited::uses_library,
+      [&](const shape& one, const std::string& ptx) {
+        try {
+          restored +=
+              check_restarts(ptx, case_of(one), gpu_for(one, 6), outputs, false).restores > 0 ? 1
+                                                                                              : 0;
+        } catch (const chunked::error& problem) {
+          CHECK_THAT(problem.what(), ContainsSubstring("could not restore it rightly"));
+        }
+      });
+  CHECK(restored >= 75);
+  outputs.check();
 }
 
 TEST_CASE("with -G a wait for a lock still yields once atomicCAS is inlined") {

@@ -6,7 +6,6 @@
 #include <ptx/loop_form.hpp>
 #include <ptx/ptx_text.hpp>
 #include <support/matchers.hpp>
-#include <support/scratch_folder.hpp>
 
 #include <chunked/chunked.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
@@ -202,19 +201,6 @@ TEST_CASE("a kernel that cannot be sliced is one launch, and its overrun names t
   CHECK(jobs.module.report().slices_over_budget == 1);
   CHECK_THAT(warnings, ContainsSubstring("has been built with the ptxas option novel"));
   CHECK(jobs.check_job(stressed()) == 1);
-}
-
-TEST_CASE("a rewritten job refuses a checkpoint and a share before any work") {
-  job_comparison jobs(kernel_text(repeated()), main_kernel(1, 1, 1));
-  const scratch_folder folder;
-  chunked::options saved;
-  saved.checkpoint.path = folder.path("job");
-  check_misuse("cannot have a checkpoint", [&] { jobs.job_matches(saved); });
-  chunked::options shared;
-  shared.share = chunked::work_share::between_threads(1).at(0);
-  check_misuse("cannot be shared", [&] { jobs.job_matches(shared); });
-  CHECK(jobs.cuda.launches().empty());
-  CHECK(folder.names().empty());
 }
 
 TEST_CASE("blocks that wait for earlier ones get their turns, in whatever order blocks start") {

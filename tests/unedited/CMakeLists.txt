@@ -20,6 +20,13 @@ endfunction()
 add_library(unedited_shapes OBJECT shapes.cu)
 chunked_embed_ptx(unedited_shapes)
 
+add_library(unedited_pointers OBJECT pointer_kernels.cu)
+chunked_embed_ptx(unedited_pointers)
+
+add_library(search_kernel OBJECT search_kernel.cu)
+target_include_directories(search_kernel PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+chunked_embed_ptx(search_kernel)
+
 add_library(unedited_shape_tests OBJECT shapes_gpu_test.cpp)
 target_include_directories(unedited_shape_tests PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(unedited_shape_tests PUBLIC test_support ${chunked_library})
@@ -43,11 +50,12 @@ set_target_properties(unedited_device_launch PROPERTIES CUDA_SEPARABLE_COMPILATI
 
 chunked_add_tests(gpu_unedited SOURCES special_kernels.cu PROPERTIES RESOURCE_LOCK gpu)
 chunked_join_sources(gpu_unedited_tests jobs_gpu_test.cpp kernels_gpu_test.cpp
-                     ptx_kernel_gpu_test.cpp yields_gpu_test.cpp OPTIONS -O0)
+                     ptx_kernel_gpu_test.cpp restarts_gpu_test.cpp yields_gpu_test.cpp OPTIONS -O0)
 chunked_embed_ptx(gpu_unedited_tests)
 target_link_libraries(gpu_unedited_tests PRIVATE
   unedited_shapes unedited_shape_tests unedited_twin unedited_library unedited_without_ptx
   unedited_device_launch kernel_generator)
+add_dependencies(gpu_unedited_tests unedited_victim)
 
 # The program gpu_unedited_<build>_tests, which runs the shapes of another build at their quick
 # sizes. It is one test, so that the driver compiles the module only once.

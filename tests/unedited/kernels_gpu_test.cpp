@@ -4,7 +4,6 @@
 #include "library_job.hpp"
 
 #include <support/captured_stderr.hpp>
-#include <support/scratch_folder.hpp>
 
 #include <unistd.h>
 
@@ -197,20 +196,6 @@ TEST_CASE_METHOD(on_gpu, "a kernel that runs in clusters is refused", "[refusal]
   const shape_run run = run_of(special.in_clusters);
   if (run.ptx_architecture() < 90) SKIP("needs code for sm_90");
   check_refused(run, "cluster");
-}
-
-TEST_CASE_METHOD(on_gpu, "a kernel with no slice is refused a checkpoint", "[refusal]") {
-  const test::scratch_folder folder;
-  chunked::options options;
-  options.checkpoint.path = folder.path("job");
-  check_refused(run_of(special.same_template), "checkpoint", options);
-  CHECK(folder.names().empty());
-}
-
-TEST_CASE_METHOD(on_gpu, "a kernel with no slice is refused a share", "[refusal]") {
-  chunked::options options;
-  options.share = chunked::work_share::between_threads(1)[0];
-  check_refused(run_of(special.same_template), "shar", options);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ enum trait : unsigned {
   independent_lanes = 1U << 6U,  ///< It is right only in code for sm_70 or later.
   uses_library = 1U << 7U,       ///< CHUNKED_TEST_WITHOUT_LIBRARIES leaves it out.
   tallied = 1U << 8U,            ///< Its blocks share a small `out`, as short_blocks do.
+  uses_heap = 1U << 9U,          ///< So it cannot have a checkpoint.
 };
 
 struct shape_size {
@@ -176,7 +177,7 @@ inline constexpr shape shapes[] = {
   {"exit_in_callee",        sized({2, 100, 30}, {132, 128, 1'800'000})},
   {"recursion",             sized({2, 9, 40}, {132, 64, 450'000}), not_suspended},
   {"calls_printf",          sized({2, 33, 40}, {8, 64, 1'800'000}), gpu_only},
-  {"calls_malloc",          sized({2, 9, 30}, {8, 64, 350'000}), gpu_only},
+  {"calls_malloc",          sized({2, 9, 30}, {8, 64, 350'000}), gpu_only | uses_heap},
 
   // variables.cuh
   {"device_variable",   sized({2, 33, 14}, {32, 128, 250'000})},

@@ -108,6 +108,11 @@ class shape_run {
                           out_.data(), in_.data(), size_.n);
   }
 
+  void declare(chunked::checkpoint& checkpoint) const {
+    checkpoint.keep(out_.data(), out_.size()).input(in_.data(), in_.size());
+  }
+
+  [[nodiscard]] const unsigned* output() const { return out_.data(); }
   [[nodiscard]] words result() const { return out_.to_vector(); }
 
   /// The architecture of the PTX that the running kernel was built from, such as 90.

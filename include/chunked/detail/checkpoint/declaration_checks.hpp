@@ -19,7 +19,8 @@ namespace chunked::detail {
 
 struct job_objects {
   std::vector<job_object> all;
-  bool are_arguments{};  ///< Of a kernel. If not, there is at most the job's function.
+  bool are_arguments{};        ///< Of a kernel. If not, there is at most the job's function.
+  bool has_saved_variables{};  ///< They need no declaration.
 };
 
 inline bool holds_undeclared_address(const job_object& object, const declared_buffers& declared,
@@ -50,7 +51,7 @@ CHUNKED_DETAIL_COLD inline std::optional<std::string> find_declaration_problems(
   const auto add = [&](const std::string& problem) {
     text = text ? *text + " Also, " + problem : problem;
   };
-  if (declared.with_role(buffer_role::kept).empty()) {
+  if (declared.with_role(buffer_role::kept).empty() && !objects.has_saved_variables) {
     add("the checkpoint keeps no memory, so a restart would skip the finished work and lack its "
         "results. Declare what the job writes with keep(), or if that is nothing, call keep() with "
         "a count of 0.");

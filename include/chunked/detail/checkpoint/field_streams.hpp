@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/checkpoint/xxh64.hpp>
+#include <chunked/detail/xxh64.hpp>
 
 #include <algorithm>
 #include <cstddef>

@@ -16,8 +16,8 @@ namespace chunked::detail {
 
 /// "CHUNKED" and a zero byte.
 inline constexpr std::uint64_t format_magic = 0x0044454B4E554843;
-/// Version 2 adds the share, and is written only where there is one.
-inline constexpr std::uint64_t format_version = 2;
+/// Version 2 adds the share, and version 3 rewritten kernels. A file has the lowest that serves it.
+inline constexpr std::uint64_t format_version = 3;
 
 inline void write_facts(field_writer& out, const facts& all) {
   out.numbers(all.size());
@@ -32,9 +32,34 @@ inline void write_ranges(field_writer& out, const std::vector<index_range>& rang
   for (const index_range& range : ranges) out.numbers(range.begin, range.end);
 }
 
+inline void write_sizes(field_writer& out, const std::vector<named_size>& all) {
+  out.numbers(all.size());
+  for (const named_size& one : all) {
+    out.bytes(one.name);
+    out.numbers(one.bytes);
+  }
+}
+
+inline void write_rewritten(field_writer& out, const rewritten_work& work) {
+  out.numbers(work.regions.size());
+  for (const std::string& name : work.regions) out.bytes(name);
+  write_sizes(out, work.shared);
+  out.numbers(work.statements.size());
+  for (const saved_statement& one : work.statements) {
+    out.bytes(one.name);
+    write_sizes(out, one.values);
+  }
+  out.numbers(work.variables.size());
+  for (const saved_variable& one : work.variables) {
+    out.bytes(one.name);
+    out.bytes(one.content);
+  }
+}
+
 inline void write_snapshot(const snapshot& content, const byte_sink& sink) {
   field_writer out(sink);
-  out.numbers(format_magic, content.work.share ? 2U : 1U);
+  const unsigned of_edited = content.work.share ? 2 : 1;
+  out.numbers(format_magic, content.work.rewritten ? 3U : of_edited);
   out.checksum();
   write_facts(out, content.identity);
 
@@ -46,11 +71,12 @@ inline void write_snapshot(const snapshot& content, const byte_sink& sink) {
   for (const saved_block& one : work.suspended) {
     out.numbers(one.block, one.total, one.left, one.threads, one.cells);
   }
+  if (work.rewritten) out.numbers(work.share ? 1U : 0U);
   if (const auto& share = work.share) {
     out.numbers(share->participants, share->units, share->claim.begin, share->claim.end);
     write_ranges(out, share->covered);
   }
-  write_facts(out, work.shared_layout);
+  work.rewritten ? write_rewritten(out, *work.rewritten) : write_facts(out, work.shared_layout);
   out.bytes(work.records);
   out.bytes(content.memory);
   out.checksum();
@@ -99,7 +125,8 @@ inline std::vector<saved_block> read_suspended(field_reader& in, const saved_wor
     const saved_block one{in.number(), in.number(), in.number(), in.small_number(),
                           in.small_number()};
     check_sound(one.block < work.blocks && !contains(work.waiting, {one.block, one.block + 1}));
-    check_sound(one.threads != 0 && one.threads <= 1024 && one.cells != 0);
+    check_sound(one.threads != 0 && one.threads <= 1024 &&
+                (one.cells == 0) == work.rewritten.has_value());
     suspended.push_back(one);
     numbers.push_back(one.block);
   }
@@ -125,6 +152,25 @@ inline saved_share read_share(field_reader& in, const saved_work& work) {
   return share;
 }
 
+inline std::vector<named_size> read_sizes(field_reader& in) {
+  std::vector<named_size> all;
+  for (std::uint64_t left = in.number(); left > 0; --left)
+    all.push_back({in.text(), in.small_number()});
+  return all;
+}
+
+inline rewritten_work read_rewritten(field_reader& in) {
+  rewritten_work work;
+  for (std::uint64_t left = in.number(); left > 0; --left) work.regions.push_back(in.text());
+  work.shared = read_sizes(in);
+  for (std::uint64_t left = in.number(); left > 0; --left)
+    work.statements.push_back({in.text(), read_sizes(in)});
+  for (std::uint64_t left = in.number(); left > 0; --left) {
+    work.variables.push_back({in.text(), in.bytes<std::vector<std::byte>>()});
+  }
+  return work;
+}
+
 /// Throws file_damaged, or snapshot_refused for a newer format. What it allocates is in proportion
 /// to `size`, whatever the file claims.
 inline snapshot read_snapshot(std::istream& file, std::uint64_t size) {
@@ -143,14 +189,19 @@ inline snapshot read_snapshot(std::istream& file, std::uint64_t size) {
   content.identity = read_facts(in);
   saved_work& work = content.work;
   work.blocks = in.number();
+  if (version == 3) work.rewritten.emplace();
   work.bands = read_bands(in, work.blocks);
   work.waiting = read_ranges(in, work.blocks);
   work.suspended = read_suspended(in, work);
-  if (version == 2) {
+  if (version == 3 ? in.number() != 0 : version == 2) {
     const saved_share& share = work.share.emplace(read_share(in, work));
     if (work.bands.count != 0) work.bands.first = share.claim.begin;
   }
-  work.shared_layout = read_facts(in);
+  if (work.rewritten) {
+    work.rewritten = read_rewritten(in);
+  } else {
+    work.shared_layout = read_facts(in);
+  }
   work.records = in.bytes<std::vector<std::byte>>();
   content.memory = in.bytes<byte_buffer>();
   in.checksum();

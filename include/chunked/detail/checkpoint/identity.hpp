@@ -36,19 +36,27 @@ inline void check_arguments(const declared_buffers& buffers, const kernel_call& 
   }
 }
 
-inline facts identify_launch(symbol kernel, const kernel_call& call) {
-  const launch_config& config = call.config;
+/// Without the arguments.
+inline facts identify_launch(symbol kernel, const launch_config& config) {
   facts identity = identify_call("chunked_launch", "kernel", kernel);
   identity.push_back({"grid", to_text(config.grid)});
   identity.push_back({"block", to_text(config.block)});
   identity.push_back({"dynamic shared size", std::to_string(config.shared_bytes)});
   identity.push_back({"launch", config.cooperative ? "cooperative" : "plain"});
-  for (std::size_t i = 0; i < call.described; ++i) {
-    const argument_description& argument = call.descriptions[i];
-    std::string text = argument.text(argument.value);
-    if (text.empty()) continue;
-    identity.push_back({"value of argument " + std::to_string(i + 1), std::move(text)});
-  }
+  return identity;
+}
+
+inline void identify_argument(facts& identity, std::size_t index,
+                              const argument_description& argument) {
+  std::string text = argument.text(argument.value);
+  if (!text.empty())
+    identity.push_back({"value of argument " + std::to_string(index + 1), std::move(text)});
+}
+
+inline facts identify_launch(symbol kernel, const kernel_call& call) {
+  facts identity = identify_launch(kernel, call.config);
+  for (std::size_t i = 0; i < call.described; ++i)
+    identify_argument(identity, i, call.descriptions[i]);
   return identity;
 }
 

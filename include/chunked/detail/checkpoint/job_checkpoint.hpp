@@ -39,6 +39,7 @@ struct checkpoint_subject {
   facts identity;
   std::unique_ptr<job_memory> memory;
   job_objects objects{};
+  bool is_rewritten{};
 };
 
 /// Saves a job to the path of its options, and restores it from there.
@@ -53,7 +54,8 @@ class job_checkpoint final : public job_saver {
         sharer_(settings.sharer),
         files_(open_files(settings)),
         snapshot_{complete(std::move(subject.identity), settings.given->checkpoint.tag), {}, {}},
-        unsaved_(snapshot_.identity) {
+        unsaved_(snapshot_.identity),
+        is_rewritten_(subject.is_rewritten) {
     const declared_buffers& declared = access::contents(settings.given->checkpoint);
     warnings_.declaration_problems = find_declaration_problems(declared, *memory_, subject.objects);
     explaining_refusals([&] { load(); });
@@ -107,7 +109,7 @@ class job_checkpoint final : public job_saver {
       require_fit(is_banded ? saved.blocks <= blocks : saved.blocks == blocks);
       require_fit(sharer_ == nullptr || is_banded == (saved.bands.count != 0));
       work.restore(saved, *memory_);
-      if (saved.suspended.empty()) {
+      if (saved.suspended.empty() || is_rewritten_) {
         adopt_file();
         buffers_.restore(snapshot_.memory);
       } else {
@@ -262,6 +264,10 @@ class job_checkpoint final : public job_saver {
       throw snapshot_refused(sharer_ != nullptr ? "belongs to a job that is not shared"
                                                 : "holds one participant's part of a shared job");
     }
+    if (found->work.rewritten.has_value() != is_rewritten_) {
+      throw snapshot_refused(is_rewritten_ ? "belongs to a kernel that takes a slice"
+                                           : "belongs to a kernel with no slice");
+    }
     require_fit(found->memory.size() == buffers_.image_bytes());
     snapshot_.work = std::move(found->work);
     snapshot_.memory = std::move(found->memory);
@@ -316,6 +322,7 @@ class job_checkpoint final : public job_saver {
   duration saved_at_{};
   std::optional<double> fraction_on_disk_;
   checkpoint_warnings warnings_;
+  bool is_rewritten_;
   bool has_examined_{};
   bool must_restore_{};
   bool has_unsaved_slice_{};  ///< A slice has ended since the last copy.

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <chunked/detail/checkpoint/field_streams.hpp>
-#include <chunked/detail/checkpoint/xxh64.hpp>
 #include <chunked/detail/entry/declared_buffers.hpp>
 #include <chunked/detail/job/facts.hpp>
 #include <chunked/detail/job/job_memory.hpp>
 #include <chunked/detail/job/snapshot.hpp>
 #include <chunked/detail/platform/host_memory.hpp>
 #include <chunked/detail/text.hpp>
+#include <chunked/detail/xxh64.hpp>
 
 #include <cstddef>
 #include <cstring>

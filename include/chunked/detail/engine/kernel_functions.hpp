@@ -4,30 +4,13 @@
 #include <chunked/detail/cuda/runtime_api.hpp>
 #include <chunked/detail/engine/control_functions.hpp>
 #include <chunked/detail/engine/rewriter_functions.hpp>
-#include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/kernel/kernel_jobs.hpp>
 #include <chunked/detail/setup/run_call.hpp>
-#include <chunked/detail/text.hpp>
-
-#include <cstdint>
-#include <string>
 
 // The functions that <chunked/launch.cuh> and for_each declare.
 // NOLINTBEGIN(misc-definitions-in-headers): in compiled mode, one source file includes this
 namespace chunked {
-namespace detail {
-
-CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(float number) { return exact_text(number); }
-CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(double number) { return exact_text(number); }
-
-CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(long double number) {
-  return exact_text(number);
-}
-
-CHUNKED_DETAIL_ENGINE_FUNCTION std::string bits_text(std::uint64_t bits) { return to_hex(bits); }
-
-}  // namespace detail
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 

@@ -4,14 +4,31 @@
 #include <chunked/detail/cuda/driver_modules.hpp>
 #include <chunked/detail/cuda/runtime_api.hpp>
 #include <chunked/detail/engine/control_functions.hpp>
+#include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
 #include <chunked/detail/rewritten/rewritten_job.hpp>
+#include <chunked/detail/text.hpp>
 
+#include <cstdint>
+#include <string>
 #include <type_traits>
 
 // The functions that <chunked/launch.hpp> and <chunked/ptx_kernel.hpp> declare.
 // NOLINTBEGIN(misc-definitions-in-headers): in compiled mode, one source file includes this
+namespace chunked::detail {
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(float number) { return exact_text(number); }
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(double number) { return exact_text(number); }
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string real_text(long double number) {
+  return exact_text(number);
+}
+
+CHUNKED_DETAIL_ENGINE_FUNCTION std::string bits_text(std::uint64_t bits) { return to_hex(bits); }
+
+}  // namespace chunked::detail
+
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked {
 namespace detail {
@@ -19,7 +36,8 @@ namespace detail {
 template <class Options>
 report run_rewritten(const rewritten_call& call, Options job_options) {
   using lazy = std::void_t<Options>;
-  return rewritten_job<lazy>{runtime_api::of_module(), driver_modules<lazy>::of_module(), call}.run(
+  return detail::run_rewritten_job(
+      rewritten_job<lazy>{runtime_api::of_module(), driver_modules<lazy>::of_module(), call},
       job_options);
 }
 

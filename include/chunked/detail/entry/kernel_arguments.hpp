@@ -84,6 +84,7 @@ struct argument_description {
   std::string (*text)(const void* value){};  ///< Gives its argument_text().
   const volatile void* writable{};           ///< What it points to, unless that is const.
   job_object object;
+  bool is_pointer{};
 };
 
 template <class T>
@@ -92,7 +93,7 @@ argument_description describe_argument(const T& value) {
     return detail::argument_text(*static_cast<const T*>(erased));
   };
   argument_description description{static_cast<const void*>(__builtin_addressof(value)), text,
-                                   nullptr, detail::describe_object(value)};
+                                   nullptr, detail::describe_object(value), std::is_pointer_v<T>};
   using target = std::remove_pointer_t<T>;
   if constexpr (std::is_pointer_v<T> && !std::is_const_v<target> && !std::is_function_v<target>) {
     description.writable = value;

@@ -2,6 +2,7 @@
 
 #include <chunked/detail/config.hpp>
 #include <chunked/detail/entry/job_call.hpp>
+#include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/shapes.hpp>
 #include <chunked/report.hpp>
 
@@ -20,6 +21,7 @@ struct rewritten_call {
   void* const* arguments;
   const std::size_t* sizes;
   std::size_t count;
+  const argument_description* descriptions{};  ///< Null if the arguments' types are not known.
 };
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
@@ -36,7 +38,9 @@ report with_rewritten_call(const void* address, const given_ptx* ptx, const laun
   void* const addresses[] = {static_cast<void*>(__builtin_addressof(arguments))..., nullptr};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): an argument may well be a pointer
   const std::size_t sizes[] = {sizeof(Params)..., 0};
-  return run(rewritten_call{address, ptx, config, addresses, sizes, sizeof...(Params)});
+  const argument_description descriptions[] = {detail::describe_argument(arguments)..., {}};
+  return run(
+      rewritten_call{address, ptx, config, addresses, sizes, sizeof...(Params), descriptions});
 }
 
 template <class Options, class... Params>

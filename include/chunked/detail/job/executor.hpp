@@ -58,6 +58,8 @@ struct slice_result {
   double partly_done{};
   /// If so, its measurement says little about the next slice.
   bool interrupted{};
+  /// Threads are in a loop that is not counted, so `partly_done` says nothing of the time left.
+  bool is_uncounted{};
 };
 
 /// What a job's thread must call every so often while it waits for a slice. Only MPI's rank 0 has

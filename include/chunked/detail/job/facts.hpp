@@ -20,6 +20,7 @@ namespace chunked::detail {
 struct fact {
   std::string name;
   std::string value;
+  std::string label{};  ///< What the user calls the thing that `name` ends in. No file holds it.
 };
 
 using facts = std::vector<fact>;
@@ -56,7 +57,8 @@ CHUNKED_DETAIL_COLD inline std::optional<std::string> differences(const facts& i
     const auto other = saved.find(own.name);
     if (other == saved.end() || agrees(own, *other->second)) continue;
     if (++count > most) return text + "; and more";
-    text += (count > 1 ? "; the " : "the ") + own.name + " is " + quote(*other->second) +
+    text += (count > 1 ? "; the " : "the ") + own.name +
+            (own.label.empty() ? "" : " (" + own.label + ")") + " is " + quote(*other->second) +
             " in the file and " + quote(own.value) + " here";
   }
   return count != 0 ? std::optional(text) : std::nullopt;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 // What a checkpoint holds. It says nothing of the device, the budget or the slices so far.
@@ -21,7 +22,7 @@ struct saved_block {
   std::uint64_t total{};  ///< Iterations, for the progress.
   std::uint64_t left{};
   std::uint32_t threads{};  ///< That are in the loop.
-  std::uint32_t cells{};    ///< For each of them.
+  std::uint32_t cells{};    ///< For each of them, or 0 in a rewritten kernel.
 };
 
 /// One participant's part of a shared job, in items, or for chunked_launch in blocks.
@@ -30,6 +31,30 @@ struct saved_share {
   std::uint64_t units{};             ///< Of the whole job.
   std::vector<index_range> covered;  ///< What it has finished or is working on.
   index_range claim;                 ///< The latest, in which all waiting blocks lie.
+};
+
+struct named_size {
+  std::string name;
+  std::uint64_t bytes{};
+};
+
+/// A statement of the original PTX, and the registers and variables that threads there have.
+struct saved_statement {
+  std::string name;
+  std::vector<named_size> values;
+};
+
+struct saved_variable {
+  std::string name;
+  std::vector<std::byte> content;
+};
+
+/// What a rewritten kernel's records refer to, and the memory that it writes by name.
+struct rewritten_work {
+  std::vector<std::string> regions;  ///< What addresses are counted from.
+  std::vector<named_size> shared;
+  std::vector<saved_statement> statements;
+  std::vector<saved_variable> variables;
 };
 
 /// How far a job has come. A block that is neither waiting nor suspended has finished, unless the
@@ -42,6 +67,7 @@ struct saved_work {
   std::vector<std::byte> records;  ///< Of the suspended blocks, in their order.
   facts shared_layout;             ///< What the records' shared memory depends on.
   std::optional<saved_share> share;
+  std::optional<rewritten_work> rewritten;
 
   /// No block from here on is waiting. The blocks of a for_each are those of its claim alone.
   [[nodiscard]] std::uint64_t claim_end() const {

@@ -33,18 +33,7 @@ struct launch_job {
   const kernel_call& call;
   kernel_limits limits{};
 
-  [[nodiscard]] CHUNKED_DETAIL_COLD facts shared_shape() const {
-    if (call.config.cooperative) {
-      throw error(
-          failure::misuse,
-          "a cooperative launch cannot be shared, since per_grid() and grid.sync() need all "
-          "blocks on one device. Leave out options.share.");
-    }
-    return {{"kind of work", "a grid of blocks"},
-            {"grid", to_text(call.config.grid)},
-            {"block", to_text(call.config.block)},
-            {"dynamic shared size", std::to_string(call.config.shared_bytes)}};
-  }
+  [[nodiscard]] facts shared_shape() const { return shared_shape_of_grid(call.config); }
 
   [[nodiscard]] bool check_shape() const {
     check_block(call.config.block);

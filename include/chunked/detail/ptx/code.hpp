@@ -30,6 +30,8 @@ struct term {
   id index{};
   std::int64_t value{};
   std::string_view text{};
+  /// In an address within the array of inlined calls' frames: the variable that lies there.
+  id framed = none;
 };
 
 inline term text_term(std::string_view text) { return {term_kind::text, 0, 0, text}; }
@@ -60,6 +62,23 @@ enum class effect : std::uint8_t {
   verbatim,  ///< Finished text, in place of the opcode.
 };
 
+/// A statement of the original PTX, which is how a checkpoint says where a thread is.
+struct origin {
+  id statement = none;  ///< Among its function's instructions. `none` for what a pass has added.
+  id frame{};           ///< The inlined call that it is in, or 0 for the kernel itself.
+
+  [[nodiscard]] bool exists() const { return statement != none; }
+  [[nodiscard]] bool is(const origin& other) const {
+    return statement == other.statement && frame == other.frame;
+  }
+};
+
+inline bool is_among(const origin& one, const std::vector<origin>& list) {
+  bool is_found = false;
+  for (const origin& other : list) is_found = is_found || one.is(other);
+  return is_found;
+}
+
 struct instruction {
   std::string opcode;  ///< With all of its qualifiers.
   std::vector<operand> operands{};
@@ -68,6 +87,7 @@ struct instruction {
   bool guard_is_negated{};
   id guard = none;
   std::uint32_t cost = 1;  ///< About how long it takes, in simple instructions.
+  origin from{};
 
   /// The opcode without its qualifiers.
   [[nodiscard]] std::string_view base() const {
@@ -127,6 +147,7 @@ enum class point_kind : std::uint8_t {
   warp_poll,      ///< The same, but only if all lanes of its warp are there.
   barrier_guard,  ///< A thread that a barrier would wait for is suspended.
   warp_guard,     ///< A lane that a warp operation would wait for is.
+  entry,          ///< None is, but a checkpoint has threads that go on there.
 };
 
 struct suspension_point {
@@ -139,6 +160,9 @@ struct suspension_point {
   /// For a poll in a wait that ptxas would not make yield. After a resume, the lanes that wait may
   /// be the first to run, and would keep out those of their warp that they wait for.
   bool must_yield{};
+  origin from{};  ///< The statement that the thread runs next.
+  /// For a guard: whether the operation that it guards is still to come in the next block.
+  bool precedes_meeting{};
 
   [[nodiscard]] bool exists() const { return kind != point_kind::no_point; }
   [[nodiscard]] bool is_poll() const {
@@ -155,6 +179,9 @@ struct block {
   suspension_point point{};
   /// ptxas may join it to a neighbour, and fuse a product in one with a sum in the other.
   bool must_stay_whole{};
+  origin end_from{};
+  /// Registers that count as read at its start, since a suspension looks at them.
+  id_list observed{};
 
   void jump_to(id target) {
     end = ending::jump;
@@ -182,14 +209,32 @@ inline void forbid_unrolling(block& header) {
 /// The flag that add.cc sets and addc reads is this register of every body.
 inline constexpr id carry_flag = 0;
 
+/// What a register is to a checkpoint.
+struct register_source {
+  enum class kind : std::uint8_t {
+    added,     ///< It is never live at a point, or is hoisted.
+    original,  ///< `name`, as the braces numbered `number` declare it.
+    factor,    ///< What the product in statement `number` last took besides its constant.
+    tag,       ///< It says what the address in register `number` points into.
+    counter,   ///< It only decides when a thread polls, and may always be 1.
+  };
+
+  kind is{};
+  id frame{};
+  id number{};
+  std::string_view name{};
+};
+
 struct body {
   /// Each register's type, as declared: ".b32", or ".v2 .f32".
   std::vector<std::string_view> registers{std::string_view()};
+  std::vector<register_source> sources{register_source{}};
   /// The first is the entry, which no edge leads to. Some may be unreachable.
   std::vector<block> blocks{};
 
-  id add_register(std::string_view type) {
+  id add_register(std::string_view type, const register_source& source = {}) {
     registers.push_back(type);
+    sources.push_back(source);
     return static_cast<id>(registers.size() - 1);
   }
 
@@ -212,6 +257,7 @@ struct body {
     second.is_negated = first.is_negated;
     second.next = first.next;
     second.must_stay_whole = first.must_stay_whole;
+    second.end_from = std::exchange(first.end_from, {});
     first.jump_to(tail);
     return tail;
   }
@@ -222,7 +268,30 @@ struct body {
     const id rest = split(own, 1);
     instruction& moved = blocks[own].code[0];
     blocks[head].branch_on(std::exchange(moved.guard, none), moved.guard_is_negated, own, rest);
+    blocks[head].end_from = moved.from;
     return own;
+  }
+
+  /// Puts a point before an instruction of a block.
+  void insert_point(id head, std::size_t index, const suspension_point& point) {
+    const id rest = split(head, index);
+    const id own = add_block();
+    blocks[own].point = point;
+    blocks[own].jump_to(rest);
+    blocks[head].jump_to(own);
+  }
+
+  /// The first original statement that a thread runs from an index in a block on.
+  [[nodiscard]] origin origin_at(id at, std::size_t index = 0) const {
+    for (std::size_t steps = 0; steps < blocks.size(); ++steps, index = 0) {
+      const block& own = blocks[at];
+      for (; index < own.code.size(); ++index) {
+        if (own.code[index].from.exists()) return own.code[index].from;
+      }
+      if (own.end_from.exists() || own.end != ending::jump) return own.end_from;
+      at = own.next[0];
+    }
+    return {};
   }
 };
 

@@ -105,6 +105,11 @@ inline void classify(instruction& one) {
                    one.does != effect::fence && (!is_sync || one.has(".red"));
 }
 
+/// Whether it waits for other threads.
+inline bool is_meeting(const instruction& one) {
+  return one.does == effect::barrier || one.does == effect::warp_operation;
+}
+
 /// The lanes that a warp operation waits for.
 inline term mask_of(const instruction& one) {
   return one.has(".aligned") ? number_term(-1) : one.single(one.operands.size() - 1);

@@ -3,6 +3,7 @@
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/passes/insert_suspension.hpp>
+#include <chunked/detail/ptx/passes/measure_progress.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
 #include <chunked/detail/ptx/passes/share_variables.hpp>
 #include <chunked/detail/ptx/printer.hpp>
@@ -13,6 +14,7 @@
 #include <chunked/detail/ptx/runtime/templates.hpp>
 #include <chunked/detail/ptx/runtime/tickets.hpp>
 #include <chunked/detail/ptx/runtime/yields.hpp>
+#include <chunked/detail/ptx/state_describer.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -32,6 +34,8 @@ struct kernel_plan {
   id stand_ins{};
   std::vector<instruction> hoisted{};
   resume_routes routes{};  ///< Empty if no thread is suspended.
+  progress_plan progress{};
+  state_describer* describer{};  ///< Null for a job without a checkpoint.
 };
 
 /// The bytes of a kernel's parameters with the slice after them.
@@ -126,9 +130,9 @@ class module_writer {
       }
       if (own.space != state_space::shared) continue;
       if (own.bytes != 0) {
-        state_.shared.push_back({name, own.bytes});
+        state_.shared.push_back({name, own.bytes, one});
       } else {
-        state_.dynamic_shared = name;
+        state_.dynamic_shared = {name, 0, one};
       }
     }
     if (result_->addresses.empty()) return;
@@ -156,7 +160,7 @@ class module_writer {
     for (const id one : printer_->variables_of(plan_->kernel)) {
       const variable& own = program_->variables[one];
       if (own.space == state_space::local)
-        state_.local.push_back({printer_->variable_name(one), own.bytes});
+        state_.local.push_back({printer_->variable_name(one), own.bytes, one});
     }
     for (const block& own : kernel_->code.blocks) {
       state_.has_warp_guards = state_.has_warp_guards || own.point.kind == point_kind::warp_guard;
@@ -169,12 +173,20 @@ class module_writer {
 
   void write_kernel(const id_list& functions) {
     std::string cold;
+    std::string opening;
     text_.define("take_waiting_block", "");
     text_.define("clear_control", "");
     if (suspends()) {
       survey_state(functions);
       state_copies copies(state_, text_);
-      cold = suspension_inserter(kernel_->code, plan_->routes, text_).run(copies.leave(false));
+      if (plan_->describer != nullptr) {
+        opening = text_.fill(report_addresses_if_asked);
+        cold = joined({"$report_addresses:\n",
+                       plan_->describer->describe_records(plan_->routes, state_, *printer_),
+                       "  exit;\n"});
+      }
+      cold += suspension_inserter(kernel_->code, plan_->routes, plan_->progress, text_)
+                  .run(copies.leave(false));
       cold += copies.routines();
       result_->block_record_bytes = copies.block_record_bytes();
       result_->warp_record_bytes = state_.warp_record_bytes();
@@ -192,6 +204,7 @@ class module_writer {
       text_.define("size", (std::max)(plan_->routes.staging_bytes, least_staging_bytes));
       *out_ += joined({point_registers, text_.fill(".local .align 8 .b8 #staging[#size];\n")});
     }
+    *out_ += opening;
     if (!plan_->control_is_shared) *out_ += text_.fill(find_global_control);
     *out_ += text_.fill(block_entry);
     if (suspends()) write_start();

@@ -74,6 +74,14 @@ struct unit {
   name_table functions{};
 };
 
+/// A parameter, result or local variable of an inlined call. All lie in one array.
+struct framed_variable {
+  id variable;
+  id frame;
+  std::string_view name;  ///< As the callee knows it.
+  std::uint64_t offset;
+};
+
 struct program {
   std::vector<unit> units;
   std::vector<variable> variables;
@@ -81,6 +89,10 @@ struct program {
   /// The first definition of each public name.
   name_table public_variables;
   name_table public_functions;
+  /// For each frame, the call that was inlined. The first is the kernel's own, and has none.
+  std::vector<origin> frames{origin{}};
+  std::vector<framed_variable> framed;
+  id frame_array = none;
 
   id add(const variable& one) {
     variables.push_back(one);

@@ -11,6 +11,7 @@
 #include <chunked/detail/ptx/passes/inline_callees.hpp>
 #include <chunked/detail/ptx/passes/keep_rounding.hpp>
 #include <chunked/detail/ptx/passes/link_callees.hpp>
+#include <chunked/detail/ptx/passes/measure_progress.hpp>
 #include <chunked/detail/ptx/passes/place_guards.hpp>
 #include <chunked/detail/ptx/passes/place_polls.hpp>
 #include <chunked/detail/ptx/passes/remove_dead_code.hpp>
@@ -21,10 +22,12 @@
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/ptx/state_describer.hpp>
 #include <chunked/detail/text.hpp>
 #include <chunked/error.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -72,7 +75,11 @@ class rewriter {
       callees.run();
       plan_.stand_ins = callees.stand_ins();
       remove_dead_code(kernel().code);
+      const std::unique_ptr<state_describer> describer =
+          settings.saving != nullptr ? settings.saving->make_describer() : nullptr;
+      plan_.describer = describer.get();
       slice(settings, callees.may_lose_yield());
+      if (describer) result_.map = describer->result();
     } catch (const obstacle& found) {
       return {slicing::not_at_all, without_controls(found.construct.substr(0, 500))};
     }
@@ -130,6 +137,7 @@ class rewriter {
 
   void slice(const rewrite_settings& settings, bool may_lose_yield) {
     const obstacle_finder obstacles(program_, plan_.kernel);
+    if (plan_.describer != nullptr) plan_.describer->examine(program_, plan_.kernel);
     const id_list functions = call_graph(program_, plan_.kernel).order();
     const bool has_shared_memory = share_variables(functions);
     // Instructions that the rewriter does not follow may count on where shared memory starts.
@@ -186,13 +194,21 @@ class rewriter {
     try {
       body code = kernel().code;
       poll_placer polls(code, has_shared_memory);
-      if (polls.run(in_every_loop)) {
-        guard_placer(code).run();
+      const progress_planner planner(code, polls.facts());
+      const state_describer* const describer = plan_.describer;
+      bool has_points =
+          polls.run(in_every_loop, describer != nullptr ? &describer->entries() : nullptr);
+      if (has_points) guard_placer(code).run();
+      if (describer != nullptr && describer->add_entries(code)) has_points = true;
+      if (has_points) {
         product_repeater(code, polls.relies_on_lockstep()).run();
+        progress_plan progress = planner.run(code);
+        if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
         plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);
+        plan_.progress = std::move(progress);
         kernel().code = std::move(code);
         result_.slicing = slicing::in_loops;
       }

@@ -3,6 +3,7 @@
 #include <chunked/detail/ptx/obstacle.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,22 @@
 namespace chunked::detail::ptx {
 
 enum class suspension : std::uint8_t { every_loop, outer_loops, never };
+
+class state_describer;
+struct state_map;
+
+/// What a job with a checkpoint asks of the rewriter.
+class saving_request {
+ public:
+  saving_request() = default;
+  saving_request(const saving_request&) = delete;
+  saving_request& operator=(const saving_request&) = delete;
+  virtual ~saving_request() = default;
+
+  /// The same for requests that one rewrite can serve.
+  [[nodiscard]] virtual std::string key() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<state_describer> make_describer() const = 0;
+};
 
 struct rewrite_settings {
   suspension suspends{};
@@ -19,6 +36,7 @@ struct rewrite_settings {
   unsigned registers{};
   /// If no thread is to be suspended, the construct to name for that.
   const char* why_never = "";
+  const saving_request* saving{};  ///< Null for a job without a checkpoint.
 };
 
 /// An entry of the rewritten module's table of addresses.
@@ -53,6 +71,7 @@ struct rewritten_kernel {
   /// These are 0 if no thread is ever suspended. Dynamic shared memory comes on top of the first.
   std::uint64_t block_record_bytes{};
   std::uint64_t warp_record_bytes{};
+  std::shared_ptr<const state_map> map{};  ///< For a job with a checkpoint.
 };
 
 }  // namespace chunked::detail::ptx

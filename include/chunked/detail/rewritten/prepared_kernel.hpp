@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -51,7 +52,9 @@ class prepared_kernel {
       : modules_(&modules), context_(context), function_(function) {}
 
   /// Refuses a call that the kernel cannot take.
-  choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted) {
+  /// @param saving Null for a job without a checkpoint.
+  choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted,
+                const ptx::saving_request* saving) {
     std::unique_lock lock(mutex_);
     if (!original_) {
       original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
@@ -63,8 +66,13 @@ class prepared_kernel {
     attributes.maxDynamicSharedSizeBytes = settings.max_dynamic_bytes;
     check_kernel(attributes, call.config);
 
-    const request asked{wanted, static_cast<int>(volume(call.config.block)),
-                        call.config.shared_bytes, call.config.cooperative, settings};
+    const request asked{wanted,
+                        static_cast<int>(volume(call.config.block)),
+                        call.config.shared_bytes,
+                        call.config.cooperative,
+                        settings,
+                        saving,
+                        saving != nullptr ? saving->key() : std::string()};
     if (last_choice_.original == nullptr || !asked.is_like(last_request_)) {
       last_choice_ = {};
       last_choice_ = choose_anew(cuda, asked, call.config.stream);
@@ -86,12 +94,14 @@ class prepared_kernel {
     std::size_t shared_bytes{};
     bool is_cooperative{};
     module_api::shared_settings settings{};
+    const ptx::saving_request* saving{};  ///< It lasts only for the call.
+    std::string saving_key{};
 
     [[nodiscard]] bool is_like(const request& other) const {
       return suspends == other.suspends && threads == other.threads &&
              shared_bytes == other.shared_bytes && is_cooperative == other.is_cooperative &&
              settings.max_dynamic_bytes == other.settings.max_dynamic_bytes &&
-             settings.carveout == other.settings.carveout;
+             settings.carveout == other.settings.carveout && saving_key == other.saving_key;
     }
   };
 
@@ -143,7 +153,8 @@ class prepared_kernel {
                                    cudaStream_t stream) {
     const bool is_before_volta = cuda.attribute(cudaDevAttrComputeCapabilityMajor) < 7;
     const ptx::suspension suspends = is_before_volta ? ptx::suspension::never : asked.suspends;
-    auto& known = rewrites_[static_cast<std::size_t>(suspends)][has_room ? 1 : 0];
+    auto& known = rewrites_[ptx::joined({std::to_string(static_cast<int>(suspends)),
+                                         has_room ? " shared " : " global ", asked.saving_key})];
     if (!known) {
       const auto most_warps =
           static_cast<unsigned>(cuda.attribute(cudaDevAttrMaxThreadsPerMultiProcessor)) / 32;
@@ -152,7 +163,8 @@ class prepared_kernel {
           cuda, *modules_, original_->function(),
           original_->rewrite({suspends, has_room, register_cap(registers, most_warps),
                               is_before_volta ? "to run on a device before Volta"
-                                              : "more state than half of the free device memory"}),
+                                              : "more state than half of the free device memory",
+                              asked.saving}),
           stream);
     }
     if (!known->is_sliced()) return *known;
@@ -169,8 +181,8 @@ class prepared_kernel {
   cudaFunction_t function_;
   std::mutex mutex_;
   std::unique_ptr<original_kernel<Lazy>> original_;
-  /// By where threads are suspended, and whether the control may be in shared memory.
-  std::unique_ptr<loaded_rewrite<Lazy>> rewrites_[3][2];
+  /// By where threads are suspended, where the control may lie, and what a checkpoint asks.
+  std::map<std::string, std::unique_ptr<loaded_rewrite<Lazy>>> rewrites_;
   request last_request_;
   choice last_choice_;
 };

@@ -27,20 +27,15 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
-[[noreturn]] CHUNKED_DETAIL_COLD inline void refuse_rewritten_checkpoint() {
-  throw error(failure::misuse,
-              "a kernel with no slice cannot have a checkpoint. Leave options.checkpoint.path "
-              "empty, or give the kernel a chunked::slice.");
-}
-
-[[noreturn]] CHUNKED_DETAIL_COLD inline void refuse_rewritten_share() {
+[[noreturn]] CHUNKED_DETAIL_COLD inline void refuse_one_launch(const char* obstacle) {
   throw error(
       failure::misuse,
-      "a kernel with no slice cannot be shared. Leave out options.share, or give the kernel "
-      "a chunked::slice.");
+      ptx::joined({"the kernel runs as one launch, because it has ", obstacle,
+                   ". So it can neither be shared nor have a checkpoint. Change that, or leave out "
+                   "options.share and options.checkpoint."}));
 }
 
-/// The `Slices` of a kernel_executor for a kernel with no slice.
+/// The `Slices` of a kernel_executor for a kernel with no slice. saved_slices adds a checkpoint.
 template <class Lazy = void>
 class rewritten_slices {
  public:
@@ -49,18 +44,25 @@ class rewritten_slices {
     const rewritten_call* call;
     launch_config config;
     ptx::suspension suspends;
+    /// Whether it is shared or has a checkpoint, neither of which one launch of the original can.
+    bool needs_slices{};
+    const ptx::saving_request* saving{};
   };
 
   rewritten_slices(cuda_api& cuda, const launch_type& launch)
-      : cuda_(&cuda), modules_(launch.modules), config_(launch.config) {
+      : cuda_(&cuda),
+        modules_(launch.modules),
+        config_(launch.config),
+        is_saved_(launch.saving != nullptr) {
     modules_->ensure_context();
     context_ = cuda.current_context();
-    prepared_kernel<Lazy>& kernel = kernel_cache<Lazy>::find(*modules_, context_, *launch.call);
+    kernel_ = &kernel_cache<Lazy>::find(*modules_, context_, *launch.call);
     job_ = describe_device_job(cuda);
-    job_.identity = &kernel;
-    if (!set_up(kernel.choose(cuda, *launch.call, launch.suspends))) {
-      set_up(kernel.choose(cuda, *launch.call, ptx::suspension::never));
+    job_.identity = kernel_;
+    if (!set_up(kernel_->choose(cuda, *launch.call, launch.suspends, launch.saving))) {
+      set_up(kernel_->choose(cuda, *launch.call, ptx::suspension::never, launch.saving));
     }
+    if (launch.needs_slices && chosen_.rewrite == nullptr) refuse_one_launch(chosen_.obstacle);
     arguments_.assign(launch.call->arguments, launch.call->arguments + launch.call->count + 1);
     arguments_.back() = &slice_;
   }
@@ -110,18 +112,19 @@ class rewritten_slices {
                                       : running_work{{0, job_.geometry.blocks}, 0, {}};
   }
 
-  static void assign(index_range /*claim*/) { refuse_rewritten_share(); }
-  static void save(saved_work& /*saved*/, memory_copier& /*memory*/) {
-    refuse_rewritten_checkpoint();
-  }
-  static void restore(const saved_work& /*saved*/, memory_copier& /*memory*/) {
-    refuse_rewritten_checkpoint();
-  }
-  static void check_restored_loops(const job_stream& /*queue*/, const workspace::slot& /*slot*/) {
-    refuse_rewritten_checkpoint();
+  void assign(index_range claim) {
+    const ptx::ticket_state state = state_at(claim.begin);
+    cuda_->copy(slice_.state, &state, offsetof(ptx::ticket_state, waiting), config_.stream,
+                "starting on a claim");
+    ledger_.set_fresh(claim);
   }
 
- private:
+  // A job without a checkpoint calls neither, and no rewritten kernel needs a trial launch.
+  static void save(saved_work& /*saved*/, memory_copier& /*memory*/) {}
+  static void restore(const saved_work& /*saved*/, memory_copier& /*memory*/) {}
+  static void check_restored_loops(const job_stream& /*queue*/, const workspace::slot& /*slot*/) {}
+
+ protected:
   using choice = typename prepared_kernel<Lazy>::choice;
 
   static constexpr const char* launching = "launching the kernel";
@@ -133,8 +136,18 @@ class rewritten_slices {
   /// After a cancel, the rest of the blocks of two launches have to be refused.
   static constexpr duration longest_refusal{0.5e-3};
 
+  /// With no block suspended.
+  [[nodiscard]] ptx::ticket_state state_at(std::uint64_t next_block) const {
+    ptx::ticket_state state{};
+    state.started = next_block;
+    state.next_x = static_cast<std::uint32_t>(next_block % config_.grid.x);
+    state.next_row = static_cast<std::uint32_t>(next_block / config_.grid.x);
+    return state;
+  }
+
   /// Returns false if there is no memory for the state of its threads.
-  bool set_up(const choice& chosen) {
+  /// @param restored The suspended blocks of a checkpoint, which may come from a larger device.
+  bool set_up(const choice& chosen, std::uint64_t restored = 0) {
     chosen_ = chosen;
     job_.name = {chosen.name};
     job_.obstacle = chosen.obstacle;
@@ -144,8 +157,10 @@ class rewritten_slices {
     geometry.skip_cost = guess_skip_cost(chosen.resident);
     const std::uint64_t control_bytes =
         chosen.rewrite != nullptr ? chosen.rewrite->kernel().global_control_bytes : 0;
-    const std::size_t bytes = control_bytes != 0 ? bytes_with_controls : controls_offset;
-    space_.emplace(*cuda_, context_.id, bytes / (2 * sizeof(word)));
+    const std::size_t bytes =
+        control_bytes != 0 || is_saved_ ? bytes_with_controls : controls_offset;
+    // A restore keeps the workspace, which another thread may be using to cancel the job.
+    if (!space_ || !is_saved_) space_.emplace(*cuda_, context_.id, bytes / (2 * sizeof(word)));
     if (chosen.rewrite == nullptr) return true;
 
     geometry.max_window =
@@ -159,7 +174,10 @@ class rewritten_slices {
     ledger_ = ticket_ledger(geometry, 0);
     if (chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) return true;
 
-    const pool_demand demand = describe_state(*cuda_, chosen.rewrite->attributes(), config_);
+    pool_demand demand = describe_state(*cuda_, chosen.rewrite->attributes(), config_);
+    demand.resident_blocks = (std::max)(demand.resident_blocks, restored);
+    demand.resident_warps =
+        (std::max)(demand.resident_warps, restored * ((slice_.threads + 31) / 32));
     const record_rings rings(chosen.rewrite->kernel(), demand, config_.shared_bytes);
     std::byte* const memory = space()->pool().reserve(*cuda_, rings.bytes());
     if (memory == nullptr) return false;
@@ -174,7 +192,7 @@ class rewritten_slices {
     slice_.state = reinterpret_cast<ptx::ticket_state*>(memory);
     slice_.interrupted = &space()->state()->interrupted;
     slice_.controls = memory + controls_offset;
-    slice_.blocks = job_.geometry.blocks;
+
     slice_.grid_x = config_.grid.x;
     slice_.grid_y = config_.grid.y;
     slice_.grid_z = config_.grid.z;
@@ -191,7 +209,9 @@ class rewritten_slices {
   cuda_api* cuda_;
   module_api* modules_;
   launch_config config_;
+  bool is_saved_;
   cuda_context context_;
+  prepared_kernel<Lazy>* kernel_{};
   choice chosen_;
   job_description job_;
   std::optional<workspace_lease> space_;

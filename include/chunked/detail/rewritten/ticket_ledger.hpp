@@ -2,6 +2,7 @@
 
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/rewritten/suspended_progress.hpp>
 #include <chunked/detail/sizing/job_geometry.hpp>
 #include <chunked/detail/sizing/slice_plan.hpp>
 #include <chunked/duration.hpp>
@@ -21,11 +22,21 @@ class ticket_ledger {
 
   /// @param most_waiting The most blocks that can be suspended at once, or 0 if none ever is.
   ticket_ledger(const job_geometry& job, std::uint64_t most_waiting)
-      : job_(job), most_waiting_(most_waiting) {}
+      : job_(job), most_waiting_(most_waiting), fresh_{0, job.blocks} {}
+
+  /// The blocks that have not started. No launch is in flight during these three.
+  [[nodiscard]] index_range fresh() const { return fresh_; }
+  void set_fresh(index_range blocks) { fresh_ = blocks; }
+
+  void start_from(const saved_work& saved) {
+    waiting_ = saved.suspended.size();
+    progress_ = suspended_progress(saved.partly_done());
+  }
 
   /// Sets the fields that differ between launches.
   void open(const slice_plan& plan, ptx::slice_parameters& slice) {
     const bool is_cooperative = slice.is_cooperative != 0;
+    slice.blocks = fresh_.end;
     slice.turns = static_cast<std::uint32_t>(is_cooperative ? left() : turns_for(plan));
     slice.turns = turns_[opened_++ % max_in_flight] = (std::max)(slice.turns, 1U);
     slice.may_be_empty = plan.queued && !is_cooperative ? 1 : 0;
@@ -55,10 +66,12 @@ class ticket_ledger {
     }
     const std::uint64_t offered =
         (std::min<std::uint64_t>)(turns_[closed_++ % max_in_flight], left());
-    started_ += record.fresh;
+    slice_result result;
+    result.partly_done = progress_.add(record, waiting_);
+    result.is_uncounted = record.is_work_unknown != 0;
+    fresh_.begin += record.fresh;
     waiting_ = waiting_ - record.resumed + record.suspended;
 
-    slice_result result;
     result.interrupted = record.was_interrupted != 0;
     slice_measurement& measured = result.measurement;
     measured.ran = std::uint64_t{record.fresh} + record.resumed;
@@ -75,22 +88,22 @@ class ticket_ledger {
 
   [[nodiscard]] running_work running() const {
     if (opened_ == closed_) return {};
-    std::uint64_t end = started_;
+    std::uint64_t end = fresh_.begin;
     for (std::uint64_t slice = closed_; slice < opened_; ++slice)
       end += turns_[slice % max_in_flight];
-    return {{started_, (std::min)(end, job_.blocks)}, waiting_, {0, started_}};
+    return {{fresh_.begin, (std::min)(end, fresh_.end)}, waiting_, {0, fresh_.begin}};
   }
 
  private:
   static constexpr std::uint64_t longest_stressed_ns = 5'000'000;
 
   /// As of the last record. It never grows.
-  [[nodiscard]] std::uint64_t left() const { return job_.blocks - started_ + waiting_; }
+  [[nodiscard]] std::uint64_t left() const { return fresh_.size() + waiting_; }
 
   [[nodiscard]] std::uint64_t turns_for(const slice_plan& plan) const {
     // Under stress a block is suspended while others still start, so only a launch of one wave
     // bounds their number. Half of the fresh blocks wait, so that even two take two slices.
-    if (plan.stress) return (std::min)(waiting_ + (job_.blocks - started_ + 1) / 2, job_.resident);
+    if (plan.stress) return (std::min)(waiting_ + (fresh_.size() + 1) / 2, job_.resident);
     // The device may be a launch ahead, and have suspended a wave that is not known here.
     const std::uint64_t unknown = opened_ != closed_ ? (std::min)(most_waiting_, job_.resident) : 0;
     return (std::min)({plan.window + (std::max)(waiting_, unknown), left(), job_.max_window});
@@ -101,8 +114,9 @@ class ticket_ledger {
   std::array<std::uint32_t, max_in_flight> turns_{};
   std::uint64_t opened_{};
   std::uint64_t closed_{};
-  std::uint64_t started_{};
+  index_range fresh_;
   std::uint64_t waiting_{};
+  suspended_progress progress_;
 };
 
 }  // namespace chunked::detail

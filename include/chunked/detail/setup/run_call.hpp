@@ -12,6 +12,7 @@
 #include <chunked/detail/job/job_settings.hpp>
 #include <chunked/detail/job/job_sharer.hpp>
 #include <chunked/detail/run/run_loop.hpp>
+#include <chunked/detail/text.hpp>
 #include <chunked/error.hpp>
 #include <chunked/options.hpp>
 #include <chunked/report.hpp>
@@ -45,6 +46,19 @@ inline facts shared_shape_of(const item_set& set) {
   return {{"kind of work", "a count of items"},
           {"count", std::to_string(set.count)},
           {"multiple", std::to_string(set.multiple)}};
+}
+
+/// The same for a kernel's grid.
+CHUNKED_DETAIL_COLD inline facts shared_shape_of_grid(const launch_config& config) {
+  if (config.cooperative) {
+    throw error(failure::misuse,
+                "a cooperative launch cannot be shared, since per_grid() and grid.sync() need all "
+                "blocks on one device. Leave out options.share.");
+  }
+  return {{"kind of work", "a grid of blocks"},
+          {"grid", to_text(config.grid)},
+          {"block", to_text(config.block)},
+          {"dynamic shared size", std::to_string(config.shared_bytes)}};
 }
 
 /// A job with nothing to do needs no device, but answers to its control like any other.

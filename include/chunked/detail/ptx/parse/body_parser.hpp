@@ -89,6 +89,7 @@ class body_parser {
     }
     const std::string_view name = tokens_.expect(token_kind::name, "an instruction");
     if (made.guard == none && tokens_.take_if(":")) return read_label(name);
+    made.from.statement = statements_++;
     made.opcode = name == "ldu" ? "ld" : name;
     bool is_uniform = false;
     while (tokens_.is_at(token_kind::dotted)) {
@@ -115,7 +116,7 @@ class body_parser {
   void read_directive() {
     if (is_state_space(tokens_.peek().text)) return read_declarations();
     const std::string_view word = tokens_.take().text;
-    if (word == ".loc") return skip_location();
+    if (word == ".loc") return skip_location(tokens_);
     if (word != ".pragma") unknown(word);
     const std::string_view hint = tokens_.expect(token_kind::string, "a string");
     tokens_.skip_past(";");
@@ -123,14 +124,6 @@ class body_parser {
       last().code.push_back(verbatim(no_unrolling));
     } else if (!begins_with(hint, "\"used_bytes_mask")) {
       unknown(joined({".pragma ", hint}));
-    }
-  }
-
-  void skip_location() {
-    for (int i = 0; i < 3; ++i) tokens_.expect_integer();
-    while (tokens_.take_if(",")) {
-      if (tokens_.take().text == "function_name") tokens_.take();
-      while (tokens_.is_at(token_kind::number) || tokens_.is_at("+")) tokens_.take();
     }
   }
 
@@ -178,6 +171,7 @@ class body_parser {
   }
 
   void read_ending(const instruction& made, bool is_uniform) {
+    last().end_from = made.from;
     if (made.guard != none) {
       last().branch_on(made.guard, made.guard_is_negated, last_id() + 1, last_id() + 2);
       start_block();
@@ -187,6 +181,7 @@ class body_parser {
       const id index = code_->add_register(".u32");
       instruction copy = computation("mov.u32", {reg_term(index)});
       copy.operands.push_back(operands_.read_operand());
+      copy.from = std::exchange(last().end_from, {});
       tokens_.expect(",");
       last().code.push_back(std::move(copy));
       last().condition = index;
@@ -251,6 +246,7 @@ class body_parser {
   scopes names_;
   operand_parser operands_;
   std::vector<label_use> uses_;
+  id statements_{};
 };
 
 }  // namespace chunked::detail::ptx

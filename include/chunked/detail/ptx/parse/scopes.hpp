@@ -34,7 +34,7 @@ class scopes {
   }
 
   void add_register(std::string_view name, std::string_view type) {
-    all_[current_].registers[name] = code_->add_register(type);
+    all_[current_].registers[name] = make_register(current_, name, type);
   }
 
   /// As `name<count>` declares them. Each is made when it is first used.
@@ -55,7 +55,7 @@ class scopes {
   /// A register or a variable, or else an empty text.
   term find(std::string_view name) {
     for (id at = current_; at != none; at = all_[at].parent) {
-      if (const id reg = find_register(all_[at], name); reg != none) return reg_term(reg);
+      if (const id reg = find_register(at, name); reg != none) return reg_term(reg);
       if (const id found = look_up(all_[at].variables, name); found != none) {
         return variable_term(found);
       }
@@ -84,7 +84,12 @@ class scopes {
     std::uint64_t count;
   };
 
-  id find_register(scope& in, std::string_view name) {
+  id make_register(id at, std::string_view name, std::string_view type) {
+    return code_->add_register(type, {register_source::kind::original, 0, at, name});
+  }
+
+  id find_register(id at, std::string_view name) {
+    scope& in = all_[at];
     if (const id known = look_up(in.registers, name); known != none) return known;
     const std::size_t digits = name.find_last_not_of("0123456789") + 1;
     const id range = look_up(in.ranges, name.substr(0, digits));
@@ -93,7 +98,7 @@ class scopes {
         number >= ranges_[range].count || (name[digits] == '0' && digits + 1 != name.size())) {
       return none;
     }
-    return in.registers[name] = code_->add_register(ranges_[range].type);
+    return in.registers[name] = make_register(at, name, ranges_[range].type);
   }
 
   body* code_;

@@ -192,4 +192,13 @@ class tokenizer {
   token next_;
 };
 
+/// Takes the operands of a .loc directive.
+inline void skip_location(tokenizer& tokens) {
+  for (int i = 0; i < 3; ++i) tokens.expect_integer();
+  while (tokens.take_if(",")) {
+    if (tokens.take().text == "function_name") tokens.take();
+    while (tokens.is_at(token_kind::number) || tokens.is_at("+")) tokens.take();
+  }
+}
+
 }  // namespace chunked::detail::ptx

@@ -42,13 +42,14 @@ class strip_cutter {
   strip_cutter(body& code, const loop& cut, const loop_facts& facts)
       : code_(&code), facts_(&facts), strip_(cut.header), latches_(cut.latches) {}
 
-  void run(const suspension_point& poll) {
+  /// @param must_count The loop gets a counter, also if it is counted.
+  void run(const suspension_point& poll, bool must_count) {
     header_ = code_->split(strip_, 0);
     for (id& latch : latches_) latch = latch == strip_ ? header_ : latch;
     poll_ = code_->add_block();
     code_->blocks[poll_].point = poll;
     code_->blocks[poll_].jump_to(strip_);
-    facts_->counted.exists() ? move_bound(facts_->counted) : add_counter();
+    facts_->counted.exists() && !must_count ? move_bound(facts_->counted) : add_counter();
   }
 
  private:
@@ -152,6 +153,7 @@ class strip_cutter {
   /// Whether ptxas unrolls a loop depends on the very form of its test.
   void test_against(const term& limit, const counted_loop& counted) {
     instruction test = counted.comparison;
+    test.from = {};
     test.operands[0] = {reg_term(code_->add_register(".pred"))};
     test.operands[counted.bound_operand] = {limit};
     block& latch = code_->blocks[latches_[0]];
@@ -162,6 +164,7 @@ class strip_cutter {
   void add_counter() {
     if (facts_->carries_product) forbid_unrolling(code_->blocks[header_]);
     const term left = add(strip_, ".b32", "mov.u32", {length()});
+    code_->sources[left.index].is = register_source::kind::counter;
     const instruction count = computation("add.s32", {left, left, number_term(-1)});
     const id counter = code_->add_block();
     code_->blocks[counter].code.push_back(count);

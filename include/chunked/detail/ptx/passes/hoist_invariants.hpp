@@ -43,6 +43,10 @@ std::vector<instruction> hoist_invariants(body& code) {
       uses.clear();
       add_uses(one, uses);
       for (const id reg : uses) qualifies = qualifies && is_invariant[reg] != 0;
+      // The tag of an address is saved if the address is.
+      if (qualifies && code.sources[one.reg(0)].is == register_source::kind::tag) {
+        qualifies = is_invariant[code.sources[one.reg(0)].number] != 0;
+      }
       if (!qualifies) continue;
       is_invariant[one.reg(0)] = 1;
       candidates.push_back({at, index});

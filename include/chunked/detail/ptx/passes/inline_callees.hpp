@@ -146,10 +146,11 @@ class inliner {
     stack_top_.resize(kernel_->blocks.size(), top);
 
     first_register_ = static_cast<id>(kernel_->registers.size() - 1);
-    for (std::size_t i = 1; i < inlined.registers.size(); ++i) {
-      kernel_->add_register(inlined.registers[i]);
-    }
     frames_.begin_call(call, top);
+    for (std::size_t i = 1; i < inlined.registers.size(); ++i) {
+      inlined.sources[i].frame = frames_.frame();
+      kernel_->add_register(inlined.registers[i], inlined.sources[i]);
+    }
     id formal_register = first_register_;
     bind(callee.results, call.operands[0], formal_register, back, true);
     bind(callee.parameters, call.operands[2], formal_register, at, false);
@@ -173,9 +174,10 @@ class inliner {
         continue;
       }
       const term own = reg_term(++formal_register);
-      const instruction copy =
+      instruction copy =
           computation(joined({"mov", formal.type}),
                       {are_results ? actuals[i] : own, are_results ? own : actuals[i]});
+      if (!are_results) copy.from = program_->frames.back();
       std::vector<instruction>& list = kernel_->blocks[at].code;
       list.insert(are_results ? list.begin() : list.end(), copy);
     }
@@ -187,6 +189,7 @@ class inliner {
       block& copy = kernel_->blocks.emplace_back(std::move(original));
       for (id& target : copy.next) target += first_block;
       if (copy.condition != none) copy.condition += first_register_;
+      copy.end_from.frame = frames_.frame();
       if (copy.end == ending::ret) copy.jump_to(back);
       for (instruction& one : copy.code) rename(one);
       copied_ += copy.code.size() + 1;
@@ -197,6 +200,7 @@ class inliner {
   }
 
   void rename(instruction& one) {
+    one.from.frame = frames_.frame();
     if (one.guard != none) one.guard += first_register_;
     for (operand& terms : one.operands) {
       for (term& part : terms) part.index += part.kind == term_kind::reg ? first_register_ : 0;

@@ -2,9 +2,11 @@
 
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/passes/measure_progress.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/runtime/points.hpp>
+#include <chunked/detail/ptx/runtime/progress.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/runtime/records.hpp>
 #include <chunked/detail/ptx/runtime/templates.hpp>
@@ -26,13 +28,19 @@ inline constexpr const char* staging_array_name = "chunked_staging";
 template <class Lazy = void>
 class suspension_inserter {
  public:
-  suspension_inserter(body& code, const resume_routes& routes, templates& text)
-      : code_(&code), routes_(&routes), text_(&text) {}
+  suspension_inserter(body& code, const resume_routes& routes, const progress_plan& progress,
+                      templates& text)
+      : code_(&code), routes_(&routes), progress_(&progress), text_(&text) {}
 
   /// Returns the code that lies out of line.
   /// @param leave What a thread that ends has to do, if anything.
   std::string run(const std::string& leave) {
     text_->define("staging", staging_array_name);
+    text_->define("report_work", progress_->reports.empty() ? "" : text_->fill(report_work));
+    for (const span_note& note : progress_->notes) {
+      define_distance(note.distance);
+      code_->blocks[note.block].code.push_back(verbatim(text_->fill(note_span)));
+    }
     const flow_graph graph(*code_);
     for (const id at : graph.order()) {
       marks_lanes_ = marks_lanes_ || code_->blocks[at].point.kind == point_kind::warp_poll;
@@ -54,6 +62,7 @@ class suspension_inserter {
 
   void insert_point(id at) {
     const suspension_point& point = code_->blocks[at].point;
+    if (point.kind == point_kind::entry) return;
     text_->define("n", at);
     if (point.is_poll()) {
       text_->define("reg", register_name(point.waiting_since));
@@ -68,8 +77,7 @@ class suspension_inserter {
       prepend(at, text_->fill(barrier_guard));
       cold_ += text_->fill("$barrier_guard#n:\n");
     } else {
-      text_->define("mask", point.mask.kind == term_kind::reg ? register_name(point.mask.index)
-                                                              : std::to_string(point.mask.value));
+      text_->define("mask", text_of(point.mask));
       insert_check(at, "warp_guard", warp_guard_quick, warp_guard_slow);
     }
     const route_step& last = routes_->steps[routes_->last_step_at[resume_block(*code_, at)]];
@@ -77,8 +85,45 @@ class suspension_inserter {
       add_move(one, "  selp.b32 %c_a, 1, 0, #reg;\n  st.local.b32 [#staging+#offset], %c_a;\n",
                "  st.local.#type [#staging+#offset], #reg;\n");
     }
+    add_report(at);
     text_->define("n", last.first_number);
     cold_ += text_->fill("  st.local.b32 [#staging], #n;\n  bra $suspend;\n");
+  }
+
+  /// Of a register or a number.
+  static std::string text_of(const term& value) {
+    return value.kind == term_kind::reg ? register_name(value.index) : std::to_string(value.value);
+  }
+
+  void define_distance(const distance_left& distance) {
+    const std::uint64_t bytes = type_bytes(code_->registers[distance.index]);
+    text_->define("bits", 8 * bytes);
+    text_->define("scratch", bytes == 8 ? "%c_x" : "%c_a");
+    text_->define(distance.rises ? "high" : "low", text_of(distance.bound));
+    text_->define(distance.rises ? "low" : "high", register_name(distance.index));
+    text_->define("find_distance", text_->fill(find_distance));
+  }
+
+  void add_report(id at) {
+    const auto units = [](double share) {
+      return static_cast<std::uint64_t>(share * staging_head::whole_work);
+    };
+    std::uint64_t left = 0;
+    for (const progress_report& report : progress_->reports) {
+      if (report.point != at) continue;
+      // A report is never 0.
+      left = units(report.later) + 1;
+      if (report.distance.index != none) {
+        define_distance(report.distance);
+        text_->define("own", units(report.own));
+        text_->define("later", left);
+        cold_ += text_->fill(measure_work);
+        return;
+      }
+      left += units(report.own) + (report.is_unknown ? staging_head::unknown_work : 0);
+    }
+    text_->define("n", left);
+    cold_ += text_->fill("  st.local.b32 [#staging+#staged_work_left], #n;\n");
   }
 
   /// The slow part lies out of line, unless lanes count on running in step. Then it is a plain
@@ -167,6 +212,7 @@ class suspension_inserter {
 
   body* code_;
   const resume_routes* routes_;
+  const progress_plan* progress_;
   templates* text_;
   std::string cold_;
   bool marks_lanes_{};  ///< Those that have left, for warp polls.

@@ -57,10 +57,6 @@ class guard_placer {
     bool replaces_barrier{};
   };
 
-  static bool is_meeting(const instruction& one) {
-    return one.does == effect::barrier || one.does == effect::warp_operation;
-  }
-
   /// ptxas too ends its block at such an instruction.
   static body& isolate_predicated(body& code) {
     for (id at = 0; at < code.blocks.size(); ++at) {
@@ -212,12 +208,11 @@ class guard_placer {
   }
 
   void insert(id at, std::size_t index, const guard& made) {
-    const id rest = code_->split(at, index + (made.replaces_barrier ? 1 : 0));
+    suspension_point point = made.point;
+    point.from = code_->origin_at(at, index);
+    point.precedes_meeting = !made.replaces_barrier;
+    code_->insert_point(at, index + (made.replaces_barrier ? 1 : 0), point);
     if (made.replaces_barrier) code_->blocks[at].code.pop_back();
-    const id own = code_->add_block();
-    code_->blocks[own].point = made.point;
-    code_->blocks[own].jump_to(rest);
-    code_->blocks[at].jump_to(own);
   }
 
   body* code_;

@@ -34,17 +34,25 @@ class poll_placer {
   ~poll_placer() = default;
 
   /// Returns whether it has placed any.
-  bool run(bool in_every_loop) {
+  /// @param entries Null unless the job has a checkpoint. Then, the statements that its file names.
+  bool run(bool in_every_loop, const std::vector<origin>* entries = nullptr) {
+    entries_ = entries;
     const bool cycles_may_wait = awaited_in(*code_, nest_.graph.order()) != awaited::nobody;
     std::vector<suspension_point> polls;
+    id_list must_count;
     for (id at = 0; at < facts_.size(); ++at) {
       if (facts_[at].fuses_when_unrolled || facts_[at].fuses_when_inverted) keep_whole(at);
-      polls.push_back(choose(at, in_every_loop));
+      const origin start = code_->origin_at(nest_.all[at].header);
+      polls.push_back(
+          choose(at, in_every_loop || (entries != nullptr && is_among(start, *entries))));
+      polls.back().from = start;
+      must_count.push_back(is_saved_in_mid_strip(at, start) ? 1 : 0);
     }
     bool has_polls = !nest_.irreducible.empty();
     for (const edge& closing : nest_.irreducible) {
       suspension_point poll = poll_for(closing.to, cycles_may_wait, false);
       poll.must_yield = cycles_may_wait && !lockstep_.is_relied_on();
+      poll.from = code_->origin_at(closing.to);
       poll_on_edges({closing.from}, closing.to, poll);
     }
     // Outer loops come first, because cutting a loop moves the edges that leave it.
@@ -54,10 +62,12 @@ class poll_placer {
       const loop& own = nest_.all[at];
       strip_cutter::length_for(facts_[at]) == 1
           ? poll_on_edges(own.latches, own.header, polls[at])
-          : strip_cutter(*code_, own, facts_[at]).run(polls[at]);
+          : strip_cutter(*code_, own, facts_[at]).run(polls[at], must_count[at] != 0);
     }
     return has_polls;
   }
+
+  [[nodiscard]] const std::vector<loop_facts>& facts() const { return facts_; }
 
   [[nodiscard]] bool relies_on_lockstep() const { return lockstep_.is_relied_on(); }
   /// The first construct for which a launch may overrun all the same, or an empty text.
@@ -66,6 +76,21 @@ class poll_placer {
  private:
   void note_gap(const char* construct) {
     if (gap_.empty()) gap_ = construct;
+  }
+
+  /// A nearer bound takes the place of the loop's own test, and no file has a value for it.
+  [[nodiscard]] bool is_saved_in_mid_strip(id at, const origin& start) const {
+    if (entries_ == nullptr || facts_[at].fuses_when_unrolled) return false;
+    const auto is_entry = [&](const origin& one) {
+      return !one.is(start) && is_among(one, *entries_);
+    };
+    for (const id member : nest_.all[at].blocks) {
+      if (is_entry(code_->blocks[member].end_from)) return true;
+      for (const instruction& one : code_->blocks[member].code) {
+        if (is_meeting(one) || is_entry(one.from)) return true;
+      }
+    }
+    return false;
   }
 
   suspension_point choose(id at, bool in_every_loop) {
@@ -128,7 +153,7 @@ class poll_placer {
           "step (volatile memory or activemask, with no __syncwarp before it)");
     }
     if (may_wait) {
-      const id clock = code_->add_register(".b32");
+      const id clock = code_->add_register(".b32", {register_source::kind::counter});
       code_->blocks[nest_.above.parent(header)].code.push_back(
           computation("mov.u32", {reg_term(clock), {term_kind::special, 0, 0, "%clock"}}));
       return {point_kind::warp_poll, {}, clock};
@@ -165,6 +190,7 @@ class poll_placer {
   definitions written_;
   std::vector<loop_facts> facts_;
   lockstep lockstep_;
+  const std::vector<origin>* entries_{};
   std::string gap_;
 };
 

@@ -29,6 +29,7 @@ id_list find_needed_registers(const body& code) {
                          own.point.mask.kind == term_kind::reg ? own.point.mask.index : none}) {
       if (reg != none) work.push_back(reg);
     }
+    for (const id reg : own.observed) work.push_back(reg);
     for (const instruction& one : code.blocks[at].code) {
       if (!is_removable(one)) add_uses(one, work);
     }

@@ -215,10 +215,12 @@ class product_repeater {
     const std::size_t constant = product.constant;
     const std::size_t other = 3 - constant;
     instruction model = written_.at(place);
+    const origin from = std::exchange(model.from, {});
     const std::string_view type = code_->registers[model.reg(0)];
     if (const id factor = model.reg(other); factor != none) {
       const std::string_view own_type = code_->registers[factor];
-      model.operands[other] = {reg_term(code_->add_register(own_type))};
+      model.operands[other] = {reg_term(code_->add_register(
+          own_type, {register_source::kind::factor, from.frame, from.statement}))};
       insertions_.push_back(
           {place,
            {computation(joined({"mov.b", std::to_string(8 * type_bytes(own_type))}),
@@ -245,6 +247,7 @@ class product_repeater {
       if (part.kind != term_kind::reg) continue;
       const id old = part.index;
       instruction copy = *factors_.source_of(old);
+      copy.from = {};
       for (std::size_t i = 1; i < copy.operands.size(); ++i) remake(copy.operands[i], list);
       for (term& result : copy.operands[0]) {
         if (result.kind != term_kind::reg) continue;

@@ -6,6 +6,7 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/parse/declarations.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -48,8 +49,7 @@ struct resume_routes {
   std::vector<route_step> steps;  ///< Each comes after its parent.
   id_list last_step_at;           ///< For each block.
   id_list station_at;
-  /// The array's first word is the number of the last step.
-  std::uint32_t staging_bytes{};
+  std::uint32_t staging_bytes = sizeof(staging_head);
   bool keeps_branches{};
 };
 
@@ -86,7 +86,7 @@ class resume_router {
     build_tree(is_target, is_station);
     for (std::size_t i = routes_.steps.size(); i-- > 1;) find_wanted(routes_.steps[i]);
     routes_.steps[0].first_number = 1;
-    routes_.steps[0].bytes = 8;
+    routes_.steps[0].bytes = sizeof(staging_head);
     for (const route_step& parent : routes_.steps) lay_out_children(parent);
     return routes_;
   }

@@ -25,6 +25,7 @@ class stack_frames {
     renamed_.clear();
     grow();
     top_ = top;
+    program_->frames.push_back(call.from);
     for (const operand& items : call.operands) {
       for (const term& item : items) {
         if (item.kind != term_kind::variable || offset_[item.index] == unplaced) continue;
@@ -42,6 +43,7 @@ class stack_frames {
     if (offset_[actual.index] == unplaced)
       place(actual.index, program_->variables[formal].alignment);
     note_copy(formal, actual.index);
+    note_framed(formal, actual.index);
   }
 
   /// For an instruction of that callee, each copy of which gets variables of its own.
@@ -60,13 +62,17 @@ class stack_frames {
     }
   }
 
+  /// The callee's number among the program's frames.
+  [[nodiscard]] id frame() const { return static_cast<id>(program_->frames.size() - 1); }
+
   /// Where the callee's frame ends.
   [[nodiscard]] std::uint64_t top() const { return top_; }
 
   /// Puts the array in the place of all variables that lie in it.
   void apply_to(body& code) {
     if (bytes_ == 0) return;
-    array_ = program_->add({{}, state_space::local, ".b8", {}, {}, bytes_, alignment_});
+    program_->frame_array =
+        program_->add({{}, state_space::local, ".b8", {}, {}, bytes_, alignment_});
     grow();
     // Parameters are read through an address that ptxas cannot match with that of their writes. It
     // would otherwise fuse products and unroll loops as it could not across the call.
@@ -79,7 +85,8 @@ class stack_frames {
     std::vector<instruction>& entry = code.blocks[0].code;
     entry.insert(entry.begin(), computation("add.s64", {reg_term(hidden_start_), reg_term(start),
                                                         reg_term(zero)}));
-    entry.insert(entry.begin(), computation("mov.u64", {reg_term(start), variable_term(array_)}));
+    entry.insert(entry.begin(),
+                 computation("mov.u64", {reg_term(start), variable_term(program_->frame_array)}));
     entry.insert(entry.begin(), constant_load("ld.param.u64", zero, text_term(slice_parameter_name),
                                               offsetof(slice_parameters, zero)));
   }
@@ -104,6 +111,11 @@ class stack_frames {
     renamed_.push_back(original);
   }
 
+  void note_framed(id declared, id placed) {
+    program_->framed.push_back(
+        {placed, frame(), program_->variables[declared].name, offset_[placed]});
+  }
+
   void place(id placed, std::uint64_t least_alignment) {
     const variable& own = program_->variables[placed];
     const std::uint64_t alignment = (std::max)(own.alignment, least_alignment);
@@ -121,7 +133,10 @@ class stack_frames {
       const id copy = program_->add(variable(program_->variables[original]));
       grow();
       note_copy(original, copy);
-      if (space == state_space::local) place(copy, 1);
+      if (space == state_space::local) {
+        place(copy, 1);
+        note_framed(original, copy);
+      }
     }
     return copy_of_[original];
   }
@@ -137,9 +152,10 @@ class stack_frames {
         make_local(one);
         part.value =
             static_cast<std::int64_t>(static_cast<std::uint64_t>(part.value) + offset_[part.index]);
-        part.index = array_;
+        const id framed = part.framed = std::exchange(part.index, program_->frame_array);
         if (is_parameter && one.base() == "ld" && terms.size() == 3) {
           terms = address(reg_term(hidden_start_), part.value);
+          terms[1].framed = framed;
           break;
         }
       }
@@ -155,7 +171,7 @@ class stack_frames {
   std::uint64_t top_{};
   std::uint64_t bytes_{};
   std::uint64_t alignment_ = 4;
-  id array_{};
+
   id hidden_start_{};
 };
 

@@ -29,6 +29,8 @@ struct ticket_state {
   std::uint32_t blocks_suspended;
   std::uint32_t warps_suspended;
   std::uint32_t has_overflowed;
+  std::uint64_t work_left;  ///< The sum of the warps' reports, and below `work_shift` their number.
+  std::uint32_t is_work_unknown;
 };
 
 /// What the closing kernel leaves for the host.
@@ -36,6 +38,8 @@ struct ticket_record {
   std::uint64_t opened_at;
   std::uint64_t last_ticket_at;
   std::uint64_t closed_at;
+  std::uint64_t work_left;
+  std::uint32_t is_work_unknown;
   std::uint32_t resumed;
   std::uint32_t fresh;
   std::uint32_t suspended;
@@ -50,12 +54,14 @@ struct slice_parameters {
   const void* interrupted;  ///< 64 bits. Slices up to this number are to end at once.
   std::uint64_t number;
   std::uint64_t deadline_ns;
-  std::uint64_t blocks;  ///< Of the job.
+  std::uint64_t blocks;  ///< The end of the job's, or of those that it has claimed.
   /// Two rings, each with a spare record at its end that takes any overflow.
   std::byte* block_records;
   std::byte* warp_records;
   std::byte* controls;  ///< One for each block of the launch, unless they are in shared memory.
-  std::uint64_t zero;   ///< Which ptxas cannot know.
+  /// If not null, a kernel with a checkpoint only writes there where its variables lie.
+  std::uint64_t* variable_addresses;
+  std::uint64_t zero;  ///< Which ptxas cannot know.
   std::uint32_t grid_x;
   std::uint32_t grid_y;
   std::uint32_t grid_z;
@@ -100,6 +106,19 @@ struct block_record_head {
   alignas(16) std::uint32_t warp_record[32];  ///< Like block_control::record.
   std::uint32_t suspended_lanes[32];
 };
+
+/// The start of a thread's staging array. Its registers follow.
+struct staging_head {
+  /// A report of all of a thread's work, and the bit that is added to one from an uncounted loop.
+  static constexpr std::uint32_t whole_work = 1U << 24;
+  static constexpr std::uint32_t unknown_work = 1U << 31;
+
+  std::uint32_t step;       ///< The number of the last step of its route.
+  std::uint32_t work_left;  ///< 0 if no loop is ahead of it.
+  float span;               ///< From index to bound, as it entered its outermost loop.
+};
+
+inline constexpr unsigned work_shift = 20;
 
 /// A warp's record is rows of one word for each lane.
 inline constexpr std::uint32_t warp_record_row_bytes = 128;

@@ -4,6 +4,13 @@
 // that one copy of this code serves all points and needs no registers beside the kernel's own.
 namespace chunked::detail::ptx {
 
+/// Only the device knows where ptxas has put a kernel's variables, and a checkpoint has to.
+inline constexpr const char* report_addresses_if_asked =
+    R"(  ld.param.u64 %c_s, #slice_variable_addresses;
+  setp.ne.u64 %c_p, %c_s, 0;
+  @%c_p bra.uni $report_addresses;
+)";
+
 /// From its place in %c_n, into %c_x.
 inline constexpr const char* find_block_record = R"(  ld.param.u64 %c_x, #slice_block_records;
   ld.param.u32 %c_a, #slice_block_record_bytes;
@@ -182,6 +189,7 @@ $claim_warp_record:
   selp.b32 %c_n, %c_b, %c_n, %c_q;
   add.u32 %c_n, %c_n, 2;
   atom.global.exch.b32 %c_a, [%c_x+#head_warp_record], %c_n;
+#report_work
 $await_warp_record:
   setp.lt.u32 %c_p, %c_n, 2;
   @%c_p bra $claim_warp_record;

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail::ptx {
@@ -17,14 +18,16 @@ namespace chunked::detail::ptx {
 struct saved_array {
   std::string name;
   std::uint64_t bytes;
+  id variable = none;
+  std::uint64_t offset{};  ///< Among a thread's bytes, or of its room in a block's record.
 };
 
 /// What a kernel that can be suspended keeps in memory, and what its points ask of other threads.
 struct kernel_state {
   std::vector<saved_array> local;
   std::vector<saved_array> shared;
-  std::string dynamic_shared;   ///< The name of the array, if there is one.
-  bool uses_reserved_shared{};  ///< As cooperative groups do, for tiles of several warps.
+  saved_array dynamic_shared{};  ///< It has no name if there is none.
+  bool uses_reserved_shared{};   ///< As cooperative groups do, for tiles of several warps.
   bool has_warp_guards{};
   bool has_warp_polls{};
   bool copies_asynchronously{};
@@ -51,7 +54,8 @@ inline std::uint64_t room_for_shared(std::uint64_t bytes) {
 template <class Lazy = void>
 class state_copies {
  public:
-  state_copies(const kernel_state& state, templates& text) : state_(&state), text_(&text) {
+  /// Sets the offsets of the arrays.
+  state_copies(kernel_state& state, templates& text) : state_(&state), text_(&text) {
     define("find_thread", find_thread);
     define("find_warp", find_warp);
     define("find_block_record", find_block_record);
@@ -60,6 +64,9 @@ class state_copies {
     define("take_waiting_block", take_waiting_block);
     text.define("clear_control", clearing());
     choose_variables();
+    std::uint64_t offset = 0;
+    for (saved_array& one : state.local)
+      one.offset = std::exchange(offset, offset + round_up(one.bytes, 4));
   }
 
   /// What a thread does before it exits, which may be nothing.
@@ -122,7 +129,8 @@ class state_copies {
       text_->define("offset", block_record_bytes_);
       lines += text_->fill(choose_shared_variable);
     };
-    for (const saved_array& one : state_->shared) {
+    for (saved_array& one : state_->shared) {
+      one.offset = block_record_bytes_;
       add(one.name, std::to_string(one.bytes));
       block_record_bytes_ += room_for_shared(one.bytes);
     }
@@ -130,7 +138,9 @@ class state_copies {
       add("%reserved_smem_offset_1", std::to_string(reserved_shared_bytes));
       block_record_bytes_ += room_for_shared(reserved_shared_bytes);
     }
-    if (!state_->dynamic_shared.empty()) add(state_->dynamic_shared, "%dynamic_smem_size");
+    saved_array& dynamic = state_->dynamic_shared;
+    dynamic.offset = block_record_bytes_;
+    if (!dynamic.name.empty()) add(dynamic.name, "%dynamic_smem_size");
     text_->define("choose_variable", lines);
     text_->define("shared_variables", variables_);
   }
@@ -162,7 +172,7 @@ class state_copies {
     return text_->fill(copy_shared_memory);
   }
 
-  const kernel_state* state_;
+  kernel_state* state_;
   templates* text_;
   std::uint64_t block_record_bytes_ = sizeof(block_record_head);
   std::uint64_t variables_{};  ///< Shared ones.

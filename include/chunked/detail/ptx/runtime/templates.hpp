@@ -24,6 +24,8 @@ class templates {
     define("slice", slice_parameter_name);
     define("refused", block_control::refused);
     define("fresh", block_control::fresh);
+    define("unknown_work", staging_head::unknown_work);
+    define("work_shift", work_shift);
     for (const field& one : fields) {
       const std::string offset = std::to_string(one.offset);
       if (begins_with(one.name, "slice_")) {
@@ -84,6 +86,7 @@ class templates {
       CHUNKED_DETAIL_SLICE(warp_records),
       CHUNKED_DETAIL_SLICE(controls),
       CHUNKED_DETAIL_SLICE(zero),
+      CHUNKED_DETAIL_SLICE(variable_addresses),
       CHUNKED_DETAIL_SLICE(grid_x),
       CHUNKED_DETAIL_SLICE(grid_y),
       CHUNKED_DETAIL_SLICE(threads),
@@ -110,9 +113,13 @@ class templates {
       CHUNKED_DETAIL_STATE(blocks_suspended),
       CHUNKED_DETAIL_STATE(warps_suspended),
       CHUNKED_DETAIL_STATE(has_overflowed),
+      CHUNKED_DETAIL_STATE(work_left),
+      CHUNKED_DETAIL_STATE(is_work_unknown),
       CHUNKED_DETAIL_RECORD(opened_at),
       CHUNKED_DETAIL_RECORD(last_ticket_at),
       CHUNKED_DETAIL_RECORD(closed_at),
+      CHUNKED_DETAIL_RECORD(work_left),
+      CHUNKED_DETAIL_RECORD(is_work_unknown),
       CHUNKED_DETAIL_RECORD(resumed),
       CHUNKED_DETAIL_RECORD(fresh),
       CHUNKED_DETAIL_RECORD(suspended),
@@ -130,6 +137,8 @@ class templates {
       CHUNKED_DETAIL_FIELD("", block_control, gone_lanes),
       CHUNKED_DETAIL_FIELD("head_", block_record_head, warp_record),
       CHUNKED_DETAIL_FIELD("head_", block_record_head, suspended_lanes),
+      CHUNKED_DETAIL_FIELD("staged_", staging_head, work_left),
+      CHUNKED_DETAIL_FIELD("staged_", staging_head, span),
   };
 #undef CHUNKED_DETAIL_CONTROL
 #undef CHUNKED_DETAIL_RECORD

@@ -170,6 +170,10 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u64 [%c_w+#record_opened_at], %c_x;
   st.global.u64 [%c_w+#record_last_ticket_at], %c_y;
   st.global.u32 [%c_w+#record_has_overflowed], %c_a;
+  ld.global.u64 %c_x, [%c_s+#state_work_left];
+  ld.global.u32 %c_a, [%c_s+#state_is_work_unknown];
+  st.global.u64 [%c_w+#record_work_left], %c_x;
+  st.global.u32 [%c_w+#record_is_work_unknown], %c_a;
   ld.param.u64 %c_x, #slice_interrupted;
   ld.volatile.global.u64 %c_x, [%c_x];
   ld.param.u64 %c_y, #slice_number;
@@ -182,6 +186,8 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u32 [%c_s+#state_tickets], 0;
   st.global.u32 [%c_s+#state_blocks_suspended], 0;
   st.global.u32 [%c_s+#state_warps_suspended], 0;
+  st.global.u64 [%c_s+#state_work_left], 0;
+  st.global.u32 [%c_s+#state_is_work_unknown], 0;
   // After an overflow no block may resume or start, also in a launch that is already queued.
   ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
   setp.ne.u32 %c_p, %c_a, 0;

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/entry/declared_buffers.hpp>
+#include <chunked/detail/job/job_memory.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace chunked::detail {
+
+/// Tells what a pointer leads to, among the memory that a checkpoint declares.
+template <class Lazy = void>
+class declared_targets {
+ public:
+  declared_targets(const declared_buffers& declared, cuda_api& cuda, job_memory& memory)
+      : cuda_(&cuda), memory_(&memory) {
+    for (const buffer_role role : {buffer_role::kept, buffer_role::input, buffer_role::ignored}) {
+      std::size_t number = 0;
+      for (declared_buffer buffer : declared.with_role(role)) {
+        const bool may_be_name = buffer.data != nullptr && memory.is_on_host(buffer.data);
+        void* const variable = may_be_name ? cuda.variable_on_device(buffer.data) : nullptr;
+        if (variable != nullptr) buffer.data = static_cast<std::byte*>(variable);
+        all_.push_back({buffer, ++number});
+      }
+    }
+  }
+
+  static const std::byte* to_pointer(std::uint64_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a kernel's arguments are bytes
+    return reinterpret_cast<const std::byte*>(static_cast<std::uintptr_t>(address));
+  }
+
+  /// Whether a number lies in, or just after, memory that is declared or that CUDA knows.
+  [[nodiscard]] bool looks_like_address(std::uint64_t number) const {
+    if (number >> 16 == 0 || number >> 57 != 0) return false;
+    return are_in_one_buffer(number, number) || memory_->belongs_to_cuda(to_pointer(number)) ||
+           memory_->belongs_to_cuda(to_pointer(number - 1));
+  }
+
+  [[nodiscard]] bool is(buffer_role role, std::uint64_t address) const {
+    bool is_held = false;
+    for (const target& one : all_)
+      is_held = is_held || (one.buffer.role == role && one.buffer.holds(to_pointer(address)));
+    return is_held;
+  }
+
+  /// The higher may be the end of the buffer, or of the allocation.
+  [[nodiscard]] bool are_in_one_buffer(std::uint64_t low, std::uint64_t high) const {
+    for (const target& one : all_) {
+      const auto start = reinterpret_cast<std::uintptr_t>(one.buffer.data);
+      if (start <= low && high - start <= one.buffer.bytes) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool are_in_one_allocation(std::uint64_t low, std::uint64_t high) const {
+    return are_in_one_buffer(low, high) ||
+           high - low <= cuda_->bytes_after(to_pointer(low)).value_or(0);
+  }
+
+  /// Empty if that may differ between runs: an end pointer may be the start of any other buffer.
+  [[nodiscard]] std::string describe(std::uint64_t address) const {
+    for (const target& one : all_) {
+      if (one.buffer.bytes == 0 && one.buffer.holds(to_pointer(address))) return {};
+    }
+    for (const target& one : all_) {
+      if (one.buffer.role == buffer_role::ignored || !one.buffer.holds(to_pointer(address)))
+        continue;
+      return "byte " + std::to_string(to_pointer(address) - one.buffer.data) +
+             (one.buffer.role == buffer_role::kept ? " of kept buffer " : " of input ") +
+             std::to_string(one.number);
+    }
+    return "other memory";
+  }
+
+ private:
+  struct target {
+    declared_buffer buffer;
+    std::size_t number;  ///< Among those of its role, from 1.
+  };
+
+  cuda_api* cuda_;
+  job_memory* memory_;
+  std::vector<target> all_;
+};
+
+}  // namespace chunked::detail

@@ -1,0 +1,148 @@
+// Which job a rewritten kernel's checkpoint belongs to, and what it saves undeclared.
+
+#include <ptx/restarts.hpp>
+#include <rewritten/interpreted_program.hpp>
+#include <support/matchers.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <string>
+
+namespace test::checkpoint_tests {
+namespace {
+
+const kernel_case three_blocks = main_kernel(3, 5, 60);
+
+/// Leaves the file of one kernel, and returns whether another goes on from it to the right end.
+bool goes_on(const std::string& first, const std::string& second,
+             const kernel_case& later = three_blocks) {
+  const scratch_folder folder;
+  job_comparison writer(first, three_blocks);
+  writer.module.run_job(three_blocks, saving_to(folder.path("c"), 2));
+  job_comparison reader(second, later);
+  return reader.job_matches(saving_to(folder.path("c"))) && reader.module.report().restored;
+}
+
+TEST_CASE("a kernel's code and its number arguments are part of its identity") {
+  const std::string ptx = kernel_text(repeated());
+  CHECK(goes_on(ptx, ptx));
+  check_error(chunked::failure::checkpoint, "hash of the kernel's PTX",
+              [&] { goes_on(ptx, replaced(ptx, "1664525", "1664527")); });
+  check_error(chunked::failure::checkpoint, "hash of the kernel's PTX",
+              [&] { goes_on(ptx, replaced(ptx, "add.u32 %x", "sub.u32 %x")); });
+  check_error(chunked::failure::checkpoint, R"(value of argument 3 is "60" in the file and "61")",
+              [&] { goes_on(ptx, ptx, main_kernel(3, 5, 61)); });
+}
+
+TEST_CASE("a callee's code is part of the identity, and what a rebuild renames is not") {
+  const std::string ptx = kernel_text(repeated(call_of("step_1")), function_text("step_1", churn));
+  check_error(chunked::failure::checkpoint, "hash of the kernel's PTX",
+              [&] { goes_on(ptx, replaced(ptx, "1664525", "1664527")); });
+  const std::string rebuilt = replaced(replaced(ptx, "step_1", "step_2"), "$again", "$L__BB7_1");
+  CHECK(
+      goes_on(ptx, replaced(rebuilt, "$end:", "// a remark\n$end:") + function_text("other", "")));
+}
+
+/// Its sum passes through a variable in each iteration.
+std::string tallying_kernel() {
+  return kernel_text(
+      "mov.u64 %d0, tally; mad.wide.u32 %d0, %id, 4, %d0;" +
+          repeated(churn + "atom.global.add.u32 %r0, [%d0], %x; xor.b32 %x, %x, %r0;"),
+      ".global .u32 tally[15];");
+}
+
+TEST_CASE("a variable that the kernel writes is saved without being declared") {
+  const scratch_folder folder;
+  interpreted_program plain(tallying_kernel(), "main");
+  interpreted_program first(tallying_kernel(), "main");
+  interpreted_program second(tallying_kernel(), "main");
+  plain.launch(3, 5, plain.upload(words(15)), nullptr, 60);
+  const auto run = [&](interpreted_program& own, std::uint64_t slices) {
+    unsigned* const out = own.upload(words(15));
+    observer seen;
+    chunked::options options = saving_to(folder.path("c"), slices);
+    options.on_warning = seen.options(options.budget).on_warning;
+    options.checkpoint.ignore(out, 15);
+    const chunked::report report =
+        own.run_job(3, 5, options, out, static_cast<const unsigned*>(nullptr), 60);
+    CHECK(seen.said(chunked::warning_cause::checkpoint_buffers).empty());
+    return report;
+  };
+  run(first, 4);
+  CHECK(run(second, UINT64_MAX).restored);
+  CHECK(words(second.variable("tally"), second.variable("tally") + 15) ==
+        words(plain.variable("tally"), plain.variable("tally") + 15));
+}
+
+TEST_CASE(
+    "a variable that is declared with ignore() is not saved, and its file then needs that too") {
+  const scratch_folder folder;
+  job_comparison jobs(tallying_kernel(), three_blocks);
+  chunked::options options = saving_to(folder.path("c"), 2);
+  options.checkpoint.ignore(jobs.module.variable("tally"), 15);
+  jobs.module.run_job(three_blocks, options);
+  CHECK(snapshot_at(folder.path("c"))
+            .work.rewritten.value_or(chunked::detail::rewritten_work{})
+            .variables.empty());
+  check_error(chunked::failure::checkpoint, "lacks the variable tally",
+              [&] { jobs.module.run_job(three_blocks, saving_to(folder.path("c"))); });
+}
+
+TEST_CASE("two running jobs cannot both save one variable") {
+  const scratch_folder folder;
+  job_comparison jobs(tallying_kernel(), three_blocks);
+  chunked::options outer = saving_to(folder.path("outer"));
+  outer.on_progress = [&](const chunked::progress& /*now*/) {
+    jobs.module.run_job(three_blocks, saving_to(folder.path("inner")));
+  };
+  check_misuse("another running job saves too", [&] { jobs.module.run_job(three_blocks, outer); });
+  CHECK_NOTHROW(jobs.module.run_job(three_blocks, saving_to(folder.path("inner"))));
+}
+
+TEST_CASE("a store through an argument that is not declared is refused") {
+  const scratch_folder folder;
+  interpreted_program program(kernel_text(repeated()), "main");
+  unsigned* const out = program.upload(words(15));
+  check_misuse("a store through its argument 1",
+               [&] { program.run_job(3, 5, saving_to(folder.path("c")), out, out, 60); });
+  // As a CUdeviceptr, it is a number.
+  const auto number = reinterpret_cast<std::uintptr_t>(out);
+  check_misuse("a store through its argument 1",
+               [&] { program.run_job(3, 5, saving_to(folder.path("c")), number, number, 60); });
+}
+
+TEST_CASE("each construct that a checkpoint cannot restore is named") {
+  const scratch_folder folder;
+  const auto check_refused = [&](const std::string& cause, const std::string& body,
+                                 const std::string& declarations = {}) {
+    interpreted_cuda cuda(test_gpu());
+    interpreted_module module(cuda, kernel_text(body, declarations));
+    check_misuse(cause, [&] { module.run_job(three_blocks, saving_to(folder.path("c"))); });
+    CHECK(cuda.launches().empty());
+  };
+  const std::string stack = ".local .align 8 .b8 stack[16];";
+  check_refused("uses the device's heap",
+                "{ .param .b64 a; .param .b64 r; st.param.b64 [a], 8; call (r), malloc, (a); }",
+                ".extern .func (.param .b64 r) malloc(.param .b64 a);");
+  check_refused("bits of an address (mov.b64)", "mov.b64 {%x, %r0}, %mine;");
+  check_refused("bits of an address (cvt.u64.u32)",
+                "cvt.u32.u64 %r0, %mine; cvt.u64.u32 %d0, %r0; ld.u32 %x, [%d0];");
+  check_refused("bits of an address (and.b64)", "and.b64 %d0, %mine, 4095; cvt.u32.u64 %x, %d0;");
+  check_refused("bits of an address (add.s64)", "add.s64 %d0, %mine, %in; ld.u32 %x, [%d0];");
+  check_refused("makes from numbers", "mov.u64 %d0, 0x7f0000000000; st.global.u32 [%d0], %x;");
+  check_refused("reads an address in pieces",
+                stack + "st.local.u64 [stack], %mine; ld.local.u32 %x, [stack+4];");
+  check_refused("a pointer and a number",
+                stack + "st.local.u64 [stack], %mine; st.local.u64 [stack], 5;" + repeated());
+  check_refused("a part of an address",
+                "ld.global.u32 %r0, [%in]; mad.wide.u32 %d2, %r0, 4, %out; not.b64 %d0, %d2;" +
+                    repeated() + "add.s64 %d1, %d0, %mine; cvt.u32.u64 %x, %d1;");
+  check_refused("a pointer in a variable that it also writes",
+                "ld.global.u64 %d0, [next]; ld.u32 %x, [%d0]; st.global.u64 [next], 0;",
+                ".global .u64 next;");
+  check_refused("runs as one launch, because it has the unknown special register",
+                "mov.u32 %x, %total_smem_size;");
+}
+
+}  // namespace
+}  // namespace test::checkpoint_tests

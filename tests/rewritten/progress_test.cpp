@@ -1,0 +1,119 @@
+// The progress of rewritten kernels whose grid is one wave, in the interpreter's virtual time.
+
+#include <ptx/restarts.hpp>
+#include <support/observer.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <chrono>
+#include <cmath>
+#include <string>
+#include <vector>
+
+namespace test::progress_tests {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int trips = 60'000;
+
+chunked::options watched_by(observer& seen) {
+  chunked::options options = seen.options(600us);
+  // No slice is then queued, whose time the interpreter would add before the update.
+  options.duty_cycle = 0.999;
+  return options;
+}
+
+std::vector<chunked::progress> updates_of(const std::string& body, unsigned threads = 1) {
+  const kernel_case kernel = main_kernel(2, threads, trips);
+  job_comparison jobs(kernel_text(body), kernel);
+  observer seen;
+  jobs.check_job(watched_by(seen));
+  REQUIRE(seen.updates.size() > 5);
+  return seen.updates;
+}
+
+/// The fraction keeps step with the time, and at half-way the time left is right.
+void check_smooth(const std::string& body, unsigned threads = 1) {
+  CAPTURE(body);
+  observer seen{updates_of(body, threads), {}};
+  const chunked::duration whole = seen.updates.back().elapsed;
+  for (const chunked::progress& update : seen.updates)
+    CHECK(std::abs(update.fraction - update.elapsed / whole) < 0.05);
+  CHECK(std::abs(seen.half_way().remaining / (whole - seen.half_way().elapsed) - 1) < 0.1);
+}
+
+const std::string work = times(8, churn);
+
+TEST_CASE("a counted loop of any form moves the fraction smoothly") {
+  check_smooth(repeated(work));
+  check_smooth("mov.u32 %r0, %n; $a:" + work +
+               "sub.u32 %r0, %r0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra $a;");
+  // From far above 0, and tested at its top.
+  check_smooth(
+      "mul.lo.u32 %r0, %n, 9; mul.lo.u32 %r1, %n, 10; $a: setp.ge.u32 %p0, %r0, %r1; @%p0 bra "
+      "$end;" +
+      work + "add.u32 %r0, %r0, 1; bra $a;");
+  // A pointer, whose bound is read in the loop.
+  check_smooth(
+      "mul.wide.u32 %d1, %n, 4; sub.s64 %d0, %in, %d1; $a:" + work +
+      "add.s64 %d0, %d0, 4; ld.param.u64 %d2, [in]; setp.lt.u64 %p0, %d0, %d2; @%p0 bra $a;");
+}
+
+TEST_CASE("a grid-stride loop moves the fraction smoothly, also when it is unrolled") {
+  const std::string step = work + "add.s64 %d0, %d0, %d1;";
+  check_smooth(
+      "cvt.u64.u32 %d0, %id; mov.u32 %r0, %nctaid.x; mul.wide.u32 %d1, %r0, %r11; mul.wide.u32 "
+      "%d2, %n, 2; $a:" +
+      times(4, step) + "setp.lt.u64 %p0, %d0, %d2; @%p0 bra $a;");
+}
+
+TEST_CASE("an outer loop gives the fraction, whatever its inner loop does") {
+  check_smooth("div.u32 %r1, %n, 100;" +
+               repeated("mov.u32 %r0, 1; $inner:" + work +
+                            "mad.lo.u32 %r0, %r0, 5, 1; and.b32 %r0, %r0, 127; setp.ne.u32 %p0, "
+                            "%r0, 1; @%p0 bra $inner;",
+                        "%r1"));
+}
+
+TEST_CASE("loops in a row share the fraction, and threads that skip them do not count") {
+  check_smooth(repeated(work) + repeated(work));
+  check_smooth("setp.ne.u32 %p0, %t, 0; @%p0 bra $meet;" + repeated(work) + "$meet: bar.sync 0;",
+               70);
+}
+
+TEST_CASE("the time left is unknown in a loop that is not counted") {
+  const std::string uncounted =
+      "mov.u32 %r0, 1; $a:" + work +
+      "mad.lo.u32 %r0, %r0, 5, 1; and.b32 %r0, %r0, 65535; setp.ne.u32 %p0, %r0, 1; @%p0 bra $a;";
+  for (const std::string& body : {uncounted, repeated(churn, "%r11") + "div.u32 %r1, %n, 600;" +
+                                                 repeated(churn, "%r1") + uncounted}) {
+    const std::vector<chunked::progress> updates = updates_of(body);
+    for (std::size_t i = 0; i + 1 < updates.size(); ++i)
+      CHECK(std::isinf(updates[i].remaining.count()));
+  }
+}
+
+TEST_CASE("a restored job's fraction goes on from that of its file") {
+  const scratch_folder folder;
+  const kernel_case kernel = main_kernel(2, 1, trips);
+  job_comparison jobs(kernel_text(repeated(work)), kernel);
+  observer first;
+  chunked::options options = watched_by(first);
+  options.checkpoint.path = folder.path("c");
+  cancel_after(options, 4);
+  jobs.module.run_job(kernel, options);
+  const double saved = first.updates.back().fraction;
+  CHECK(saved > 0.2);
+  CHECK(std::abs(snapshot_at(folder.path("c")).work.fraction() - saved) < 1e-3);
+
+  observer second;
+  options = watched_by(second);
+  options.checkpoint.path = folder.path("c");
+  jobs.check_job(options);
+  CHECK(second.updates.at(0).fraction > saved);
+  CHECK(second.updates.at(0).fraction < saved + 0.15);
+}
+
+}  // namespace
+}  // namespace test::progress_tests
