@@ -28,12 +28,12 @@ constexpr unsigned pointer_words(unsigned blocks) {
 }
 
 /// Lays the buffers side by side, so that one ends where the next begins.
-inline pointer_task task_in(unsigned* arena, unsigned words, bool is_swapped, std::uint64_t seed,
+inline pointer_task task_in(unsigned* arena, unsigned size, bool is_swapped, std::uint64_t seed,
                             unsigned steps) {
-  unsigned* const first = arena + (is_swapped ? std::size_t{2} * words : 0);
-  unsigned* const second = arena + words;
-  const unsigned* const in = arena + (is_swapped ? 0 : std::size_t{2} * words);
-  return {first, second, in, in + words, {first, second}, seed, words, steps};
+  unsigned* const first = arena + (is_swapped ? std::size_t{2} * size : 0);
+  unsigned* const second = arena + size;
+  const unsigned* const in = arena + (is_swapped ? 0 : std::size_t{2} * size);
+  return {first, second, in, in + size, {first, second}, seed, size, steps};
 }
 
 struct pointer_case {
