@@ -131,7 +131,7 @@ void run_shapes(int life) {
 void run_search(const std::string& path) {
   protein::search_input input = protein::generate_input();
   const protein::sequences queries = input.queries;
-  for (int copy = 0; copy < 15; ++copy)
+  for (int copy = 0; copy < 300; ++copy)
     input.queries.insert(input.queries.end(), queries.begin(), queries.end());
   chunked::options options = test::quiet(16ms);
   options.checkpoint.path = path;

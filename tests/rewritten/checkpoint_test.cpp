@@ -6,7 +6,11 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <utility>
 
 namespace test::checkpoint_tests {
 namespace {
@@ -109,6 +113,116 @@ TEST_CASE("a store through an argument that is not declared is refused") {
   const auto number = reinterpret_cast<std::uintptr_t>(out);
   check_misuse("a store through its argument 1",
                [&] { program.run_job(3, 5, saving_to(folder.path("c")), number, number, 60); });
+}
+
+struct block_of_settings {
+  unsigned* out;
+  std::array<const unsigned*, 2> sources;
+  const unsigned* idle;
+  std::array<unsigned, 4> factors;
+};
+
+/// Runs a kernel `main(settings)` in two programs, with a change between them, to a checked end.
+template <class Change>
+void restart_with(const std::string& body, const Change& change) {
+  const std::string ptx = ptx_header +
+                          ".visible .entry main(.param .align 8 .b8 settings[48]) {"
+                          ".reg .b32 %x, %n, %r<2>; .reg .b64 %d<5>, %out, %base; .reg .pred %p; "
+                          ".local .align 8 .b8 copy[8];"
+                          ".shared .align 8 .b8 tile[8]; mov.u32 %x, %tid.x; ld.param.u32 %n, "
+                          "[settings+44]; mov.u64 %base, settings; ld.param.u64 %out, [settings];" +
+                          body + "red.global.add.u32 [%out], %x; ret; }";
+  const scratch_folder folder;
+  interpreted_program first(ptx, "main");
+  interpreted_program second(ptx, "main");
+  for (interpreted_program* const own : {&first, &second}) {
+    const unsigned* const source = own->upload(words(100, 3));
+    block_of_settings settings{
+        own->upload(words(1)), {source, nullptr}, own->upload(words(1)), {2, 3, 5, 42}};
+    change(settings, own == &second);
+    chunked::options options = saving_to(folder.path("c"), own == &first ? 2 : UINT64_MAX);
+    options.checkpoint.keep(settings.out, 1);
+    if (!own->run_job(1, 2, options, settings).restored) continue;
+    const unsigned found = std::exchange(*settings.out, 0);
+    own->launch(1, 2, settings);
+    CHECK(found == *settings.out);
+    return;
+  }
+  FAIL_CHECK("the job was not restored");
+}
+
+void as_it_is(block_of_settings& /*settings*/, bool /*is_later*/) {}
+
+TEST_CASE("numbers in an argument count however they are read, and an idle pointer does not") {
+  const std::string use = churn + "add.u32 %x, %x, %r0;";
+  const std::string idle = "ld.param.u64 %d2, [settings+24]; st.shared.u64 [tile], %d2;";
+  for (const std::string& body :
+       {repeated(
+            "and.b32 %r1, %i, 3; mad.wide.u32 %d0, %r1, 4, %base; ld.param.u32 %r0, [%d0+32];" +
+            use),
+        repeated("rem.s32 %r1, %i, 2; mad.wide.s32 %d0, %r1, 8, %base; ld.param.u64 %d1, [%d0+32]; "
+                 "cvt.u32.u64 %r0, %d1;" +
+                 use),
+        "ld.param.u64 %d0, [settings+40]; st.local.u64 [copy], %d0;" +
+            repeated("ld.local.u32 %r0, [copy];" + use)}) {
+    CAPTURE(body);
+    const std::string own = idle + body;
+    restart_with(own, as_it_is);
+    check_error(chunked::failure::checkpoint, "of argument 1", [&] {
+      restart_with(own, [](block_of_settings& settings, bool is_later) {
+        settings.factors[2] += is_later ? 1 : 0;
+      });
+    });
+  }
+}
+
+TEST_CASE("a null in an argument's array of pointers stays null, and has to be null again") {
+  const std::string body =
+      "and.b32 %r1, %x, 1; mad.wide.u32 %d0, %r1, 8, %base; ld.param.u64 %d1, [%d0+8];" +
+      repeated(churn +
+               "setp.ne.u64 %p, %d1, 0; mov.u32 %r0, 1; @%p ld.u32 %r0, [%d1]; @%p add.u64 %d1, "
+               "%d1, 4; add.u32 %x, %x, %r0;");
+  restart_with(body, as_it_is);
+  check_error(chunked::failure::checkpoint, "of argument 1", [&] {
+    restart_with(body, [](block_of_settings& settings, bool is_later) {
+      settings.sources[1] = is_later ? settings.sources[0] : nullptr;
+    });
+  });
+}
+
+TEST_CASE("a pointer that is only tested may move, but not become null") {
+  const std::string body = "ld.param.u64 %d0, [settings+24]; setp.eq.u64 %p, %d0, 0;" +
+                           repeated(churn + "@%p not.b32 %x, %x;");
+  restart_with(body, as_it_is);
+  check_error(chunked::failure::checkpoint, "pointer at byte 24", [&] {
+    restart_with(body, [](block_of_settings& settings, bool is_later) {
+      settings.idle = is_later ? nullptr : settings.idle;
+    });
+  });
+}
+
+TEST_CASE("pointers whose order matters lie in one buffer, and keep their distance") {
+  const std::string body =
+      "ld.param.u64 %d0, [settings+8]; ld.param.u64 %d1, [settings+16]; $a: ld.u32 %r0, [%d0]; "
+      "ld.u32 %r1, [%d1+-4];" +
+      churn +
+      "mad.lo.u32 %x, %r0, %r1, %x; add.u64 %d0, %d0, 4; sub.u64 %d1, %d1, 4; setp.lt.u64 %p, %d0, "
+      "%d1; @%p bra $a;";
+  const auto ending_at = [](std::ptrdiff_t first, std::ptrdiff_t later) {
+    return [=](block_of_settings& settings, bool is_later) {
+      settings.sources[1] = settings.sources[0] + (is_later ? later : first);
+    };
+  };
+  for (const std::string& own : {body, replaced(body, "setp.lt", "setp.ne")}) {
+    restart_with(own, ending_at(100, 100));
+    check_error(chunked::failure::checkpoint, "distance from the pointer",
+                [&] { restart_with(own, ending_at(100, 90)); });
+  }
+  check_misuse("the distance or the order of addresses", [&] {
+    restart_with(body, [](block_of_settings& settings, bool /*is_later*/) {
+      settings.sources[1] = settings.idle;
+    });
+  });
 }
 
 TEST_CASE("each construct that a checkpoint cannot restore is named") {

@@ -3,7 +3,8 @@
 #include <ptx/built_ptx.hpp>
 #include <ptx/restarts.hpp>
 #include <rewritten/interpreted_program.hpp>
-#include <support/forked.hpp>
+#include <support/child_process.hpp>
+#include <support/shell.hpp>
 
 #include <protein_search/search_task.hpp>
 
@@ -14,6 +15,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <string>
 #include <thread>
@@ -26,10 +28,8 @@ using namespace std::chrono_literals;
 
 class small_search : public interpreted_program {
  public:
-  /// @param ballast Bytes to allocate first, which moves the buffers.
-  small_search(const std::string& ptx, std::size_t ballast)
+  explicit small_search(const std::string& ptx = ptx_in("search.o", "score_pairs"))
       : interpreted_program(ptx, name_in(ptx)) {
-    upload(std::vector<char>(ballast + 1));
     std::mt19937 random(3);
     std::vector<std::int8_t> table(protein::table_size);
     for (std::int8_t& score : table)
@@ -52,7 +52,7 @@ class small_search : public interpreted_program {
 
   chunked::report as_job(const std::string& path) {
     chunked::options options = quiet(60us);
- options.checkpoint.path = path;
+    options.checkpoint.path = path;
     options.checkpoint.every = 0s;
     options.checkpoint.keep(task_.scores, subjects);
     return run_job(blocks, protein::threads_per_block, options, task_);
@@ -83,38 +83,46 @@ class small_search : public interpreted_program {
   protein::search_task task_{};
 };
 
+std::string text_of(const std::vector<int>& scores) {
+  std::string text;
+  for (const int score : scores) text += std::to_string(score) + ' ';
+  return text;
+}
+
+// It is hidden. The test below runs it in a process of its own, in the folder of its checkpoint.
+TEST_CASE("the search that is killed", "[.victim]") {
+  small_search search;
+  const chunked::report report = search.as_job("c");
+  std::ofstream("scores") << text_of(search.scores()) << (report.restored ? "restored" : "");
+  CHECK(report.outcome == chunked::outcome::finished);
+}
+
 TEST_CASE("200 kills of the unedited search on the interpreter leave the scores of one launch") {
-  constexpr int was_fresh = 10;
-  constexpr int was_restored = 11;
-  const std::string ptx = ptx_in("search.o", "score_pairs");
-  const std::vector<int> expected = small_search(ptx, 0).as_one_launch();
-  const scratch_folder folder;
+  const std::string expected = text_of(small_search().as_one_launch());
+  const std::string victim =
+      "'" + std::filesystem::read_symlink("/proc/self/exe").string() + "' '[victim]'";
+  const shell sh;
   std::mt19937 random(5);
   int kills = 0;
   int in_mid_loop = 0;
   int restored_jobs = 0;
   for (bool is_unfinished = false; kills < 200 || is_unfinished;) {
-    std::filesystem::remove(folder.path("c.lock"));
-    std::filesystem::remove(folder.path("ended"));
-    const std::size_t ballast = random() % 100'000;
-    const forked child([&] {
-      small_search search(ptx, ballast);
-      const bool is_restored = search.as_job(folder.path("c")).restored;
-      folder.write("ended", "");
-      if (search.scores() != expected) return 1;
-      return is_restored ? was_restored : was_fresh;
-    });
     // The lock shows that the job has begun.
-    for (int tries = 0; tries < 50'000 && !folder.has("c.lock") && !folder.has("ended"); ++tries)
-      std::this_thread::sleep_for(200us);
+    std::filesystem::remove(sh.path("c.lock"));
+    child_process child(sh, victim);
+    child.await([&] { return kills < 200 && sh.has("c.lock"); });
     std::this_thread::sleep_for(random() % 60'000 * 1us);
-    const int status = kills < 200 ? child.end_with(SIGKILL) : child.wait();
-    CAPTURE(kills);
+    const int status = child.end_with(SIGKILL);
+    CAPTURE(kills, sh.read("out"));
     is_unfinished = status == -SIGKILL;
-    REQUIRE((is_unfinished || status == was_fresh || status == was_restored));
-    kills += is_unfinished ? 1 : 0;
-    in_mid_loop += folder.has("c") && !snapshot_at(folder.path("c")).work.suspended.empty() ? 1 : 0;
-    restored_jobs += status == was_restored ? 1 : 0;
+    if (is_unfinished) {
+      ++kills;
+      in_mid_loop += sh.has("c") && !snapshot_at(sh.path("c")).work.suspended.empty() ? 1 : 0;
+      continue;
+    }
+    REQUIRE(status == 0);
+    REQUIRE(replaced(sh.read("scores"), "restored", "") == expected);
+    restored_jobs += sh.read("scores") != expected ? 1 : 0;
   }
   CAPTURE(in_mid_loop, restored_jobs);
   CHECK(in_mid_loop >= 50);

@@ -177,7 +177,7 @@ TEST_CASE("the distance between two buffers is refused") {
   const scratch_folder folder;
   pointer_program program("advanced_to_end", false);
   program.task.in_end = program.upload(words(1));
-  check_misuse("takes the distance between",
+  check_misuse("takes the distance or the order of",
                [&] { program.run_declared(saving_to(folder.path("c"))); });
 }
 

@@ -5,8 +5,10 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int trips = 60'000;
+constexpr int trips = 120'000;
 
 chunked::options watched_by(observer& seen) {
   chunked::options options = seen.options(600us);
@@ -82,6 +84,34 @@ TEST_CASE("loops in a row share the fraction, and threads that skip them do not 
                70);
 }
 
+TEST_CASE("short loops before and after the main one have next to no share") {
+  const std::string stores =
+      "shr.u32 %r1, %n, 13;" + repeated("red.global.add.u32 [%mine], %x;", "%r1");
+  const std::string halving =
+      "mov.u32 %r0, %n; $half: bar.sync 0; shr.u32 %r0, %r0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra "
+      "$half;";
+  check_smooth(stores + repeated(work) + replaced(stores, "%r1", "%r2") + halving);
+}
+
+TEST_CASE("each block of one wave in turn is the first to be resumed") {
+  interpreted_cuda cuda(test_gpu());
+  interpreted_module module(cuda, kernel_text(repeated(work)));
+  auto* const firsts = static_cast<unsigned*>(cuda.allocate(4 * sizeof(unsigned)));
+  std::fill_n(firsts, 4, 0);
+  const std::string note =
+      "$located: { .reg .b64 at; .reg .b32 own; .reg .pred first; mov.u32 own, %ctaid.x; "
+      "setp.eq.u32 first, own, 0;"
+      "mad.wide.u32 at, %c_i, 4, " +
+      std::to_string(reinterpret_cast<std::uintptr_t>(firsts)) +
+      "; @first red.global.add.u32 [at], 1; }";
+  cuda.on_load = [&](const std::string& text) { return replaced(text, "$located:", note); };
+  const kernel_case kernel = main_kernel(4, 1, trips);
+  CHECK(module.run_job(kernel, quiet(300us)) == module.launch(kernel));
+  const auto [fewest, most] = std::minmax_element(firsts, firsts + 4);
+  CHECK(*fewest >= 4);
+  CHECK(*most <= *fewest + 4);
+}
+
 TEST_CASE("the time left is unknown in a loop that is not counted") {
   const std::string uncounted =
       "mov.u32 %r0, 1; $a:" + work +
@@ -104,7 +134,7 @@ TEST_CASE("a restored job's fraction goes on from that of its file") {
   cancel_after(options, 4);
   jobs.module.run_job(kernel, options);
   const double saved = first.updates.back().fraction;
-  CHECK(saved > 0.2);
+  CHECK(saved > 0.1);
   CHECK(std::abs(snapshot_at(folder.path("c")).work.fraction() - saved) < 1e-3);
 
   observer second;

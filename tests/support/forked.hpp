@@ -5,10 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <exception>
 
 namespace test {
 
@@ -21,9 +18,6 @@ class forked {
     if (id_ == 0) {
       try {
         _exit(function());
-      } catch (const std::exception& problem) {
-        static_cast<void>(std::fputs(problem.what(), stderr));
-        std::abort();
       } catch (...) {
         std::abort();
       }
@@ -36,12 +30,6 @@ class forked {
     int status = 0;
     REQUIRE(waitpid(id_, &status, 0) == id_);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
-  }
-
-  /// The same after a signal, which a child that has exited does not notice.
-  [[nodiscard]] int end_with(int signal) const {
-    kill(id_, signal);
-    return wait();
   }
 
  private:

@@ -194,7 +194,7 @@ class rewriter {
     try {
       body code = kernel().code;
       poll_placer polls(code, has_shared_memory);
-      const progress_planner planner(code, polls.facts());
+      const progress_planner planner(code, polls.facts(), kernel().parameters);
       const state_describer* const describer = plan_.describer;
       bool has_points =
           polls.run(in_every_loop, describer != nullptr ? &describer->entries() : nullptr);
@@ -208,6 +208,7 @@ class rewriter {
         std::vector<instruction> hoisted = hoist_invariants(code);
         plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);
+        result_.loops = progress.loops;
         plan_.progress = std::move(progress);
         kernel().code = std::move(code);
         result_.slicing = slicing::in_loops;

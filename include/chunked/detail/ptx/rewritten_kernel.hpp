@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/work_estimate.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -71,6 +72,7 @@ struct rewritten_kernel {
   /// These are 0 if no thread is ever suspended. Dynamic shared memory comes on top of the first.
   std::uint64_t block_record_bytes{};
   std::uint64_t warp_record_bytes{};
+  std::vector<weighed_loop> loops{};       ///< Those that its progress is taken from.
   std::shared_ptr<const state_map> map{};  ///< For a job with a checkpoint.
 };
 

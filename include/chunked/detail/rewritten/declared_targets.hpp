@@ -61,6 +61,16 @@ class declared_targets {
            high - low <= cuda_->bytes_after(to_pointer(low)).value_or(0);
   }
 
+  /// Whether the higher begins a declared buffer of its own, which may only happen to come next.
+  [[nodiscard]] bool are_neighbours(std::uint64_t low, std::uint64_t high) const {
+    bool are_apart = false;
+    for (const target& one : all_) {
+      are_apart = are_apart || (one.buffer.bytes != 0 && one.buffer.holds(to_pointer(high)) &&
+                                !one.buffer.holds(to_pointer(low)));
+    }
+    return are_apart;
+  }
+
   /// Empty if that may differ between runs: an end pointer may be the start of any other buffer.
   [[nodiscard]] std::string describe(std::uint64_t address) const {
     for (const target& one : all_) {
@@ -73,7 +83,9 @@ class declared_targets {
              (one.buffer.role == buffer_role::kept ? " of kept buffer " : " of input ") +
              std::to_string(one.number);
     }
-    return "other memory";
+    return are_in_one_buffer(address, address) && !is(buffer_role::ignored, address)
+               ? ""
+               : "other memory";
   }
 
  private:

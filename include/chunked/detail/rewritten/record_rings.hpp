@@ -27,9 +27,14 @@ struct record_rings {
         warp_bytes(kernel.warp_record_bytes) {}
 
   [[nodiscard]] std::uint64_t warps() const { return 3 * warps_at_once; }
-  [[nodiscard]] std::uint64_t bytes() const { return warps_offset() + (warps() + 1) * warp_bytes; }
+  [[nodiscard]] std::uint64_t bytes() const {
+    return table_offset() + blocks * sizeof(std::uint32_t);
+  }
 
-  void describe_in(ptx::slice_parameters& slice, std::byte* memory) const {
+  /// @param is_one_wave All blocks of the grid run at once.
+  void describe_in(ptx::slice_parameters& slice, std::byte* memory, bool is_one_wave) const {
+    if (is_one_wave)
+      slice.record_of_block = reinterpret_cast<std::uint32_t*>(memory + table_offset());
     slice.block_records = memory;
     slice.warp_records = memory + warps_offset();
     slice.block_record_count = static_cast<std::uint32_t>(blocks);
@@ -47,6 +52,9 @@ struct record_rings {
   static constexpr std::uint64_t alignment = 128;
 
   [[nodiscard]] std::uint64_t warps_offset() const { return (blocks + 1) * block_bytes; }
+  [[nodiscard]] std::uint64_t table_offset() const {
+    return warps_offset() + (warps() + 1) * warp_bytes;
+  }
 };
 
 }  // namespace chunked::detail

@@ -9,6 +9,7 @@
 #include <chunked/detail/entry/rewritten_call.hpp>
 #include <chunked/detail/kernel/kernel_executor.hpp>
 #include <chunked/detail/kernel/shape_checks.hpp>
+#include <chunked/detail/rewritten/kernel_identity.hpp>
 #include <chunked/detail/rewritten/rewritten_slices.hpp>
 #include <chunked/detail/rewritten/saved_slices.hpp>
 #include <chunked/detail/run/run_loop.hpp>
@@ -86,7 +87,7 @@ class rewritten_job_with_options {
         *chosen.rewrite->kernel().map, call, job_.modules, job_.modules.module_of(chosen.original),
         targets, *subject.memory);
     subject.identity = identify_launch({chosen.name}, call.config);
-    touched_->identify(subject.identity, call, targets, *subject.memory);
+    kernel_identity<Lazy>(*touched_).identify(subject.identity, call, targets, *subject.memory);
     subject.objects.has_saved_variables = touched_->saves_variables();
     return subject;
   }

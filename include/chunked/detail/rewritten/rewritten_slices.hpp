@@ -11,6 +11,7 @@
 #include <chunked/detail/kernel/workspace_lease.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/rewritten/kernel_cache.hpp>
+#include <chunked/detail/rewritten/loop_shares.hpp>
 #include <chunked/detail/rewritten/record_rings.hpp>
 #include <chunked/detail/rewritten/ticket_ledger.hpp>
 #include <chunked/error.hpp>
@@ -52,6 +53,7 @@ class rewritten_slices {
   rewritten_slices(cuda_api& cuda, const launch_type& launch)
       : cuda_(&cuda),
         modules_(launch.modules),
+        call_(launch.call),
         config_(launch.config),
         is_saved_(launch.saving != nullptr) {
     modules_->ensure_context();
@@ -171,7 +173,7 @@ class rewritten_slices {
           (std::min)(geometry.max_window, (bytes - controls_offset) / control_bytes);
     }
     describe_job_to_device();
-    ledger_ = ticket_ledger(geometry, 0);
+    ledger_ = ticket_ledger(geometry, 0, config_.cooperative);
     if (chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) return true;
 
     pool_demand demand = describe_state(*cuda_, chosen.rewrite->attributes(), config_);
@@ -181,8 +183,10 @@ class rewritten_slices {
     const record_rings rings(chosen.rewrite->kernel(), demand, config_.shared_bytes);
     std::byte* const memory = space()->pool().reserve(*cuda_, rings.bytes());
     if (memory == nullptr) return false;
-    rings.describe_in(slice_, memory);
-    ledger_ = ticket_ledger(geometry, demand.resident_blocks);
+    rings.describe_in(slice_, memory,
+                      geometry.blocks <= (std::min)(chosen.resident, demand.resident_blocks));
+    share_out_loops<Lazy>(chosen.rewrite->kernel().loops, *call_, slice_);
+    ledger_ = ticket_ledger(geometry, demand.resident_blocks, config_.cooperative);
     return true;
   }
 
@@ -203,11 +207,11 @@ class rewritten_slices {
     const auto barrier = reinterpret_cast<std::uint64_t>(memory + barrier_offset);
     slice_.grid_barrier_high = static_cast<std::uint32_t>(barrier >> 32);
     slice_.grid_barrier_low = static_cast<std::uint32_t>(barrier);
-    slice_.is_cooperative = 1;
   }
 
   cuda_api* cuda_;
   module_api* modules_;
+  const rewritten_call* call_;
   launch_config config_;
   bool is_saved_;
   cuda_context context_;

@@ -21,8 +21,11 @@ class ticket_ledger {
   ticket_ledger() = default;
 
   /// @param most_waiting The most blocks that can be suspended at once, or 0 if none ever is.
-  ticket_ledger(const job_geometry& job, std::uint64_t most_waiting)
-      : job_(job), most_waiting_(most_waiting), fresh_{0, job.blocks} {}
+  ticket_ledger(const job_geometry& job, std::uint64_t most_waiting, bool is_cooperative = false)
+      : job_(job),
+        most_waiting_(most_waiting),
+        is_cooperative_(is_cooperative),
+        fresh_{0, job.blocks} {}
 
   /// The blocks that have not started. No launch is in flight during these three.
   [[nodiscard]] index_range fresh() const { return fresh_; }
@@ -35,12 +38,15 @@ class ticket_ledger {
 
   /// Sets the fields that differ between launches.
   void open(const slice_plan& plan, ptx::slice_parameters& slice) {
-    const bool is_cooperative = slice.is_cooperative != 0;
+    const bool rotates = slice.record_of_block != nullptr && may_rotate() && !plan.stress;
+    slice.admits_all = is_cooperative_ || rotates ? 1 : 0;
+    slice.rotation = rotates ? next_rotation() : 0;
     slice.blocks = fresh_.end;
-    slice.turns = static_cast<std::uint32_t>(is_cooperative ? left() : turns_for(plan));
+    slice.turns = static_cast<std::uint32_t>(slice.admits_all != 0 ? left() : turns_for(plan));
     slice.turns = turns_[opened_++ % max_in_flight] = (std::max)(slice.turns, 1U);
-    slice.may_be_empty = plan.queued && !is_cooperative ? 1 : 0;
+    slice.may_be_empty = plan.queued && !is_cooperative_ ? 1 : 0;
     slice.deadline_ns = static_cast<std::uint64_t>(plan.deadline.count() * 1e9);
+    deadline_ = plan.deadline;
     // A device makes one or two cycles in a nanosecond.
     for (slice.poll_cycles = 1; slice.poll_cycles < plan.strip.count() * 1.5e9;)
       slice.poll_cycles *= 2;
@@ -69,6 +75,7 @@ class ticket_ledger {
     slice_result result;
     result.partly_done = progress_.add(record, waiting_);
     result.is_uncounted = record.is_work_unknown != 0;
+    knows_records_ = knows_records_ || record.resumed == waiting_;
     fresh_.begin += record.fresh;
     waiting_ = waiting_ - record.resumed + record.suspended;
 
@@ -83,6 +90,9 @@ class ticket_ledger {
     };
     measured.elapsed = (std::max)(since_opening(record.closed_at) - closing_time, duration::zero());
     if (record.last_ticket_at != 0) measured.window_time = since_opening(record.last_ticket_at);
+    // Such as by another program's work. Blocks that are let in late would overrun the budget.
+    is_crowded_ = measured.refused != 0 || (record.last_ticket_at != 0 &&
+                                            since_opening(record.last_ticket_at) > deadline_ / 2);
     return result;
   }
 
@@ -100,6 +110,17 @@ class ticket_ledger {
   /// As of the last record. It never grows.
   [[nodiscard]] std::uint64_t left() const { return fresh_.size() + waiting_; }
 
+  [[nodiscard]] bool may_rotate() const {
+    return knows_records_ && !is_crowded_ && waiting_ == job_.blocks &&
+           job_.blocks <= job_.max_window;
+  }
+
+  /// Steps of the golden ratio give each block about the same time in each rank.
+  std::uint32_t next_rotation() {
+    turn_ += 0x9E3779B9U;
+    return static_cast<std::uint32_t>((turn_ * job_.blocks >> 32) + 1);
+  }
+
   [[nodiscard]] std::uint64_t turns_for(const slice_plan& plan) const {
     // Under stress a block is suspended while others still start, so only a launch of one wave
     // bounds their number. Half of the fresh blocks wait, so that even two take two slices.
@@ -111,12 +132,17 @@ class ticket_ledger {
 
   job_geometry job_;
   std::uint64_t most_waiting_{};
+  bool is_cooperative_{};
   std::array<std::uint32_t, max_in_flight> turns_{};
   std::uint64_t opened_{};
   std::uint64_t closed_{};
   index_range fresh_;
   std::uint64_t waiting_{};
   suspended_progress progress_;
+  duration deadline_{};
+  std::uint32_t turn_{};
+  bool knows_records_{};  ///< The device has noted each block's, which a restore does not.
+  bool is_crowded_{};
 };
 
 }  // namespace chunked::detail

@@ -18,7 +18,7 @@ struct loop_span {
   id_list indices{};
   term bound{};
   bool rises{};
-  std::uint64_t most_trips{};  ///< If the bound is a number above 0, and otherwise 0.
+  std::vector<term> steps{};  ///< What one iteration adds to the index.
 };
 
 /// It takes more loops than trip_counter, since it needs no step and only the progress rests on it.
@@ -101,15 +101,12 @@ class span_finder {
                                     bool is_mirrored) const {
     loop_span found{{}, written_->folded(test.single(is_mirrored ? 1 : 2))};
     if (!is_among(test.type(), "s32 u32 b32 s64 u64 b64") || !is_bound(found.bound)) return {};
-    const int direction = follow_index(test.reg(is_mirrored ? 2 : 1), found.indices);
+    const int direction = follow_index(test.reg(is_mirrored ? 2 : 1), found);
     if (has_any(test, ".eq .ne")) {
       if (direction == 0 || test.has(".ne") != stays_if_true) return {};
       found.rises = direction > 0;
     } else {
       found.rises = (has_any(test, ".lt .le .lo .ls") == stays_if_true) != is_mirrored;
-    }
-    if (found.rises && found.bound.kind == term_kind::number && found.bound.value > 0) {
-      found.most_trips = static_cast<std::uint64_t>(found.bound.value);
     }
     return found;
   }
@@ -128,17 +125,21 @@ class span_finder {
 
   /// Walks back from the tested register until the way closes, and lists the registers of that
   /// cycle. Returns the sign of its steps, or 0 if they are no numbers.
-  int follow_index(id reg, id_list& indices) const {
+  int follow_index(id reg, loop_span& found) const {
     id_list chain;
     int direction = 0;
     for (int steps = 0; steps < longest_chain; ++steps) {
       for (std::size_t i = 0; i < chain.size(); ++i) {
         if (chain[i] != reg) continue;
-        list_cycle({chain.begin() + static_cast<std::ptrdiff_t>(i), chain.end()}, indices);
+        list_cycle({chain.begin() + static_cast<std::ptrdiff_t>(i), chain.end()}, found.indices);
         return direction;
       }
       if (reg != none && count_writes(reg) > 1 && only_steps(reg) && is_integer(reg)) {
-        indices = {reg};
+        found.indices = {reg};
+        for (const location place : written_->of(reg)) {
+          if (nest_->contains(loop_, place.block))
+            found.steps.push_back(written_->at(place).single(2));
+        }
         break;
       }
       const instruction* const source = write_of(reg);
@@ -150,6 +151,7 @@ class span_finder {
       if (step.kind == term_kind::number) {
         direction = (step.value > 0) == (source->base() == "add") ? 1 : -1;
       }
+      found.steps.push_back(step);
       reg = source->reg(moving);
     }
     return 0;

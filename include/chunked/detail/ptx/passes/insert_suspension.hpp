@@ -105,25 +105,19 @@ class suspension_inserter {
   }
 
   void add_report(id at) {
-    const auto units = [](double share) {
-      return static_cast<std::uint64_t>(share * staging_head::whole_work);
-    };
-    std::uint64_t left = 0;
     for (const progress_report& report : progress_->reports) {
       if (report.point != at) continue;
-      // A report is never 0.
-      left = units(report.later) + 1;
-      if (report.distance.index != none) {
-        define_distance(report.distance);
-        text_->define("own", units(report.own));
-        text_->define("later", left);
-        cold_ += text_->fill(measure_work);
-        return;
-      }
-      left += units(report.own) + (report.is_unknown ? staging_head::unknown_work : 0);
+      const std::size_t share =
+          offsetof(slice_parameters, shares) + report.loop * sizeof(loop_share);
+      text_->define("own", share + offsetof(loop_share, own));
+      text_->define("later", share + offsetof(loop_share, later));
+      text_->define("n", report.is_unknown ? staging_head::unknown_work : 0);
+      if (report.distance.index != none) define_distance(report.distance);
+      cold_ += text_->fill(report.distance.index != none ? measure_work : count_whole_loop);
+      cold_ += text_->fill(stage_work);
+      return;
     }
-    text_->define("n", left);
-    cold_ += text_->fill("  st.local.b32 [#staging+#staged_work_left], #n;\n");
+    cold_ += text_->fill("  st.local.b32 [#staging+#staged_work_left], 0;\n");
   }
 
   /// The slow part lies out of line, unless lanes count on running in step. Then it is a plain

@@ -4,6 +4,7 @@
 #include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loop_spans.hpp>
+#include <chunked/detail/ptx/analyses/loop_work.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 
@@ -25,12 +26,11 @@ struct distance_left {
   bool rises{};
 };
 
-/// The share of a thread's work that is left at a point is `later + own * distance / span`.
+/// What is left at a point is its loop's share times `distance / span`, and the share after that.
 struct progress_report {
   id point;
-  double own;
-  double later;
-  distance_left distance;  ///< Without an index, all of `own` is left.
+  id loop;                 ///< The one that it is in, or else the next.
+  distance_left distance;  ///< Without an index, all of the loop is left.
   bool is_unknown;         ///< The point is in a loop that is not counted.
 };
 
@@ -40,6 +40,7 @@ struct span_note {
 };
 
 struct progress_plan {
+  std::vector<weighed_loop> loops;
   std::vector<span_note> notes;
   std::vector<progress_report> reports;  ///< None for a point that no loop follows.
 };
@@ -48,18 +49,22 @@ template <class Lazy = void>
 class progress_planner {
  public:
   /// Comes before any loop is cut.
-  progress_planner(const body& code, const std::vector<loop_facts>& facts) {
+  progress_planner(const body& code, const std::vector<loop_facts>& facts,
+                   const id_list& parameters) {
     const loop_nest nest(code);
     const definitions written(code, nest.graph);
-    for (id at = 0; at < nest.all.size(); ++at) {
-      if (nest.all[at].parent != none || facts[at].is_short) continue;
-      loop_span span = span_finder(code, nest, written, at).find();
-      const double trips =
-          span.most_trips != 0 ? static_cast<double>(span.most_trips) : usual_trips;
-      const double weight = trips * static_cast<double>(facts[at].iteration_cost) *
-                            (facts[at].holds_long_loop ? usual_inner_trips : 1);
-      is_any_counted_ = is_any_counted_ || !span.indices.empty();
-      loops_.push_back({nest.all[at].header, std::move(span), weight});
+    work_estimator<Lazy> work(code, nest, written, facts, parameters);
+    for (const id header : nest.graph.order()) {
+      const id at = nest.loop_of(header);
+      if (at == none || nest.all[at].header != header || nest.all[at].parent != none ||
+          facts[at].is_short)
+        continue;
+      const bool is_weighed = loops_.size() < most_weighed_loops;
+      loops_.push_back({header,
+                        is_weighed ? span_finder(code, nest, written, at).find() : loop_span{},
+                        static_cast<id>(is_weighed ? loops_.size() : most_weighed_loops - 1)});
+      if (is_weighed) weighed_.push_back({work.of(at)});
+      is_any_counted_ = is_any_counted_ || !loops_.back().span.indices.empty();
     }
   }
 
@@ -80,60 +85,43 @@ class progress_planner {
       }
     }
 
-    const auto [before, after] = weigh_paths(code, nest.graph, loop_at);
+    plan.loops = weighed_;
+    const id_list ahead = find_loops_ahead(nest.graph, loop_at, plan.loops);
     for (const id at : nest.graph.order()) {
-      const long_loop* const in = loop_at[at];
-      const double own = in != nullptr ? in->weight : 0;
-      if (!code.blocks[at].point.exists() || own + after[at] == 0) continue;
-      const double whole = before[at] + own + after[at];
-      progress_report report{at, own / whole, after[at] / whole, {}, false};
-      if (in != nullptr) measure(in->span, live.at_start_of(at), code.blocks[at], report);
+      if (!code.blocks[at].point.exists() || ahead[at] == 0) continue;
+      progress_report report{at, 0, {}, false};
+      while ((ahead[at] >> report.loop & 1U) == 0) ++report.loop;
+      if (loop_at[at] != nullptr)
+        measure(loop_at[at]->span, live.at_start_of(at), code.blocks[at], report);
       plan.reports.push_back(report);
     }
     return plan;
   }
 
  private:
-  /// Loops that follow each other share the work by their cost, for which their trips are guessed.
-  static constexpr double usual_trips = 1e6;
-  static constexpr double usual_inner_trips = 1e3;
-
+  /// Any after the last that is weighed count as part of that, and as not counted.
   struct long_loop {
     id header;
     loop_span span;
-    double weight;
+    id number;
   };
 
-  /// For each block, the weight of the loops on the heaviest way to it, and on that from it.
-  static std::pair<std::vector<double>, std::vector<double>> weigh_paths(
-      const body& code, const flow_graph& graph, const std::vector<const long_loop*>& loop_at) {
-    std::vector<double> before(code.blocks.size());
-    std::vector<double> after(code.blocks.size());
-    // All blocks of a loop have the values of its header.
-    const auto node = [&](id at) { return loop_at[at] != nullptr ? loop_at[at]->header : at; };
-    const auto weight = [&](id at) { return loop_at[at] != nullptr ? loop_at[at]->weight : 0; };
-    const auto leads_on = [&](id from, id to) {
-      return graph.rank(node(from)) < graph.rank(node(to));
-    };
-    const id_list& order = graph.order();
-    for (const id at : order) {
-      for (const id from : graph.predecessors(at)) {
-        if (leads_on(from, at))
-          before[at] = (std::max)(before[at], before[node(from)] + weight(from));
+  /// For each block, a bit for each loop that it is in or leads to. Also notes their order.
+  static id_list find_loops_ahead(const flow_graph& graph,
+                                  const std::vector<const long_loop*>& loop_at,
+                                  std::vector<weighed_loop>& loops) {
+    id_list ahead(loop_at.size(), 0);
+    for (std::size_t i = graph.order().size(); i-- > 0;) {
+      const id at = graph.order()[i];
+      if (const long_loop* const in = loop_at[at]; in != nullptr) {
+        ahead[at] |= 1U << in->number;
+        for (id later = in->number + 1; later < loops.size(); ++later) {
+          loops[later].earlier |= (ahead[at] >> later & 1U) << in->number;
+        }
       }
+      for (const id from : graph.predecessors(at)) ahead[from] |= ahead[at];
     }
-    for (std::size_t i = order.size(); i-- > 0;) {
-      const id at = order[i];
-      for (const id from : graph.predecessors(at)) {
-        if (leads_on(from, at))
-          after[node(from)] = (std::max)(after[node(from)], after[at] + weight(at));
-      }
-    }
-    for (const id at : order) {
-      before[at] = before[node(at)];
-      after[at] = after[node(at)];
-    }
-    return {before, after};
+    return ahead;
   }
 
   /// It takes an index that is live anyway, so that no more is saved than without it.
@@ -149,6 +137,7 @@ class progress_planner {
   }
 
   std::vector<long_loop> loops_;
+  std::vector<weighed_loop> weighed_;
   bool is_any_counted_{};
 };
 

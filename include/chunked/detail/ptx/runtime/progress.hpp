@@ -17,10 +17,18 @@ inline constexpr const char* measure_work =
   div.approx.ftz.f32 %c_a, %c_a, %c_b;
   setp.le.f32 %c_p, %c_a, 0f3F800010;
   selp.f32 %c_a, %c_a, 0f00000000, %c_p;
-  cvt.rn.f32.u32 %c_b, #own;
+  ld.param.u32 %c_b, [#slice+#own];
+  cvt.rn.f32.u32 %c_b, %c_b;
   mul.rn.f32 %c_a, %c_a, %c_b;
   cvt.rzi.u32.f32 %c_a, %c_a;
-  add.u32 %c_a, %c_a, #later;
+)";
+
+inline constexpr const char* count_whole_loop = R"(  ld.param.u32 %c_a, [#slice+#own];
+  or.b32 %c_a, %c_a, #n;
+)";
+
+inline constexpr const char* stage_work = R"(  ld.param.u32 %c_b, [#slice+#later];
+  add.u32 %c_a, %c_a, %c_b;
   st.local.b32 [#staging+#staged_work_left], %c_a;
 )";
 

@@ -9,6 +9,11 @@
 // resume the suspended blocks, the longest waiting first, and the others start the job's next
 // blocks. So the blocks that have started are always the first of the grid, and each block that
 // has not ended gets its turn before any that was suspended after it.
+//
+// A multiprocessor favours the blocks that came first, which in that order would be the same in
+// each launch. They would end early, and leave the others too few to keep it busy. So while all
+// blocks of a grid of one wave are suspended, a launch takes all or none, starting from a block
+// that rotates.
 namespace chunked::detail::ptx {
 
 /// In device memory, and all zeros at the start of a job.
@@ -22,7 +27,7 @@ struct ticket_state {
   std::uint32_t next_warp_record;
 
   // These are zeros at the start of each launch.
-  alignas(128) std::uint64_t deadline;
+  alignas(128) std::uint64_t deadline;  ///< 1 in a launch that stays empty.
   std::uint64_t opened_at;
   std::uint64_t last_ticket_at;
   alignas(128) std::uint32_t tickets;
@@ -47,6 +52,14 @@ struct ticket_record {
   std::uint32_t was_interrupted;
 };
 
+/// The parts of a thread's work that an outermost loop is, and that follow it.
+struct loop_share {
+  std::uint32_t own;
+  std::uint32_t later;
+};
+
+inline constexpr std::size_t most_weighed_loops = 8;
+
 /// The rewritten kernel's last parameter, and the closing kernel's only one.
 struct slice_parameters {
   ticket_state* state;
@@ -58,6 +71,7 @@ struct slice_parameters {
   /// Two rings, each with a spare record at its end that takes any overflow.
   std::byte* block_records;
   std::byte* warp_records;
+  std::uint32_t* record_of_block;  ///< For a grid of one wave, and otherwise null.
   std::byte* controls;  ///< One for each block of the launch, unless they are in shared memory.
   /// If not null, a kernel with a checkpoint only writes there where its variables lie.
   std::uint64_t* variable_addresses;
@@ -78,8 +92,10 @@ struct slice_parameters {
   /// The halves of the address that grid.sync() finds in %envreg1 and %envreg2.
   std::uint32_t grid_barrier_high;
   std::uint32_t grid_barrier_low;
-  std::uint32_t is_cooperative;  ///< No block is refused.
-  std::uint32_t may_be_empty;    ///< If it is interrupted before any block has entered.
+  std::uint32_t admits_all;    ///< No block is refused, unless the launch is empty.
+  std::uint32_t rotation;      ///< 0, or what is added to a block's number in the launch.
+  std::uint32_t may_be_empty;  ///< If it is interrupted before any block has entered.
+  loop_share shares[most_weighed_loops];
 };
 
 /// What the threads of a running block share. A kernel has only as much of it as it needs.

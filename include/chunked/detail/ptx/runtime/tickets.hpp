@@ -41,19 +41,22 @@ inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   @%c_p bra $opened;
   ld.param.u32 %c_a, #slice_may_be_empty;
   setp.ne.and.u32 %c_p, %c_a, 0, %c_q;
-  @%c_p bra $publish;
   ld.param.u64 %c_x, #slice_deadline_ns;
   add.u64 %c_x, %c_x, %c_y;
+  selp.b64 %c_x, 1, %c_x, %c_p;
   atom.global.cas.b64 %c_z, [%c_s+#state_deadline], 0, %c_x;
   setp.ne.u64 %c_p, %c_z, 0;
   @%c_p bra $opened;
+  setp.eq.u64 %c_p, %c_x, 1;
+  @%c_p bra $publish;
   mov.u64 %c_z, %c_x;
   st.global.u64 [%c_s+#state_opened_at], %c_y;
   bra $admitted;
 $opened:
   setp.ge.or.u64 %c_q, %c_y, %c_z, %c_q;
-  ld.param.u32 %c_a, #slice_is_cooperative;
+  ld.param.u32 %c_a, #slice_admits_all;
   setp.eq.and.u32 %c_q, %c_a, 0, %c_q;
+  setp.eq.or.u64 %c_q, %c_z, 1, %c_q;
   @%c_q bra $publish;
 $admitted:
   atom.global.add.u32 %c_t, [%c_s+#state_tickets], 1;
@@ -105,6 +108,19 @@ inline constexpr const char* take_waiting_block = R"(  setp.ge.u32 %c_p, %c_t, %
   ld.param.u32 %c_a, #slice_block_record_count;
   setp.ge.u32 %c_p, %c_n, %c_a;
   @%c_p sub.u32 %c_n, %c_n, %c_a;
+  ld.param.u32 %c_a, #slice_rotation;
+  ld.param.u32 %c_b, #slice_turns;
+  setp.eq.u32 %c_p, %c_a, 0;
+  setp.ne.or.u32 %c_p, %c_b, %c_d, %c_p;
+  @%c_p bra $in_order;
+  mov.u32 %c_b, %ctaid.x;
+  add.u32 %c_a, %c_a, %c_b;
+  setp.ge.u32 %c_p, %c_a, %c_d;
+  @%c_p sub.u32 %c_a, %c_a, %c_d;
+  ld.param.u64 %c_x, #slice_record_of_block;
+  mad.wide.u32 %c_x, %c_a, 4, %c_x;
+  ld.global.u32 %c_n, [%c_x];
+$in_order:
 #find_block_record
   ld.global.u32 %c_i, [%c_x];
   ld.global.u32 %c_j, [%c_x+4];

@@ -108,6 +108,7 @@ class tagger {
         flow_->memory.offset_in(one.operands[1]).offset + element * element_bytes(one);
     term tag = number_term(0);
     for (const memory_cell& cell : found.cells) {
+      if (!cell.value.is_address()) continue;
       const term is_it = add_temporary(".pred", joined({"setp.eq", bits}),
                                        {offset, number_term(cell.place.offset - beyond)});
       tag = add_temporary(".b32", "selp.b32", {constant_tag(cell.value), tag, is_it});

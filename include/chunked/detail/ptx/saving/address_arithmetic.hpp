@@ -230,12 +230,19 @@ class address_arithmetic {
       const value first = at(own);
       const value second = at(3 - own);
       const bool is_null_test = second.traits == value::null;
+      for (const id root : is_null_test ? first.roots : id_list{}) {
+        roots_->all[root].is_tested_for_null = roots_->all[root].bytes == 8;
+      }
       // Of a pointer that is only tested, nothing else has to be the same in the next run.
       if (!is_null_test || first.roots.size() != 1 || !roots_->all[first.roots[0]].is_likely)
         roots_->use_words(first);
       if (!first.is_address() || is_null_test) continue;
       roots_->suspect(second, evidence::use);
-      roots_->relate(first, second, false);
+      // Pointers that may each have several roots are taken to have the same, as C++ demands.
+      const bool is_ordered = !has_any(*one_, ".eq .ne");
+      roots_->relate(first, second,
+                     is_ordered && roots_->addresses_in(first).size() == 1 &&
+                         roots_->addresses_in(second).size() == 1);
       const bool is_like =
           second.is_address()
               ? second.has(value::negated) == first.has(value::negated) &&

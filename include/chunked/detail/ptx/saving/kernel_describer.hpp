@@ -100,7 +100,7 @@ class kernel_describer final : public state_describer {
       outer_memory& outer = map_->outer[root.outer];
       if (own.is == address_root::kind::variable) {
         outer.is_written = own.is_written;
-        outer.is_read_anywhere = own.is_read_anywhere && !named.is_kernel_parameter;
+        outer.indexed = own.indexed;
         if (!named.is_kernel_parameter) outer.numbers = own.reads;
       } else if (own.offset == flow_->roots.any_word) {
         root.is_address = false;

@@ -71,12 +71,18 @@ class memory_values {
     const address_value source = target_of(one, one.operands[1]);
     const integer_set place = source.place.plus(integer_set::of(element * bytes));
     reading found;
+    std::size_t addresses = 0;
     for (const id root : source.roots) gather(root, place, bytes, found.cells);
     bool are_apart =
         source.roots.size() == 1 && source.has(value::in_space) != source.has(value::generic);
     for (const memory_cell& cell : found.cells) {
       if (cell.bytes != bytes && cell.value.is_address())
         roots_->refuse("reads an address in pieces, or together with other values");
+      if (cell.bytes != bytes) {
+        const bool is_start = place.is_exact() && place.is(cell.place);
+        roots_->use_words(cell.value, is_start ? static_cast<std::uint64_t>(bytes) : 8);
+      }
+      addresses += cell.value.is_address() ? 1U : 0U;
       found.value.add(cell.bytes == bytes || cell.value.traits == value::null ? cell.value
                                                                               : opaque_number());
       are_apart = are_apart && cell.bytes == bytes && cell.place.is_exact() &&
@@ -86,7 +92,7 @@ class memory_values {
                                 (source.traits != 0 && !values_->is_address(one.operands[1][1])))) {
       found.value = opaque_number();
     }
-    if (are_apart && found.cells.size() <= most_words) found.variable = source.roots[0];
+    if (are_apart && addresses <= most_words) found.variable = source.roots[0];
     return found;
   }
 
@@ -133,7 +139,9 @@ class memory_values {
     roots_->suspect(target, evidence::use);
     if (target.has(value::opaque | value::negated) ||
         (target.has(value::number) && !target.is_address())) {
-      roots_->refuse("follows a pointer that it reads from global memory or makes from numbers");
+      roots_->refuse(
+          "follows a pointer that it reads from global memory, copies in pieces or makes from "
+          "numbers");
     }
     target.place = target.place.plus(offset);
     for (const id root : std::exchange(target.roots, {})) {
@@ -166,11 +174,14 @@ class memory_values {
       found.push_back(
           {place, bytes,
            is_word ? word_at(roots_->all[root].variable, offset, bytes) : opaque_number()});
-    } else if (own->is_kernel_parameter && bytes == 8) {
-      gather_array(roots_->all[root].variable, own->bytes, place, found);
     } else {
-      roots_->all[root].is_read_anywhere = true;
-      found.push_back({{}, bytes, opaque_number()});
+      const bool has_end = place.high >= 0 && place.high < place.distant;
+      roots_->all[root].indexed.push_back(
+          {static_cast<std::uint64_t>((std::max<std::int64_t>)(place.low, 0)),
+           has_end ? static_cast<std::uint64_t>(place.high + bytes) : UINT64_MAX});
+      own->is_kernel_parameter&& bytes == 8
+          ? gather_array(roots_->all[root].variable, own->bytes, place, found)
+          : found.push_back({{}, bytes, opaque_number()});
     }
   }
 
@@ -183,8 +194,8 @@ class memory_values {
       const integer_set own = integer_set::of(static_cast<std::int64_t>(offset));
       if (!place.overlaps(8, own, 8)) continue;
       const address_value word = word_at(holder, offset, 8);
-      if (word.is_address() || roots_->all[word.roots[0]].is_likely)
-        found.push_back({own, 8, word});
+      const bool is_pointer = word.is_address() || roots_->all[word.roots[0]].is_likely;
+      found.push_back({own, 8, is_pointer ? word : address_value{value::number}});
     }
   }
 
@@ -224,9 +235,9 @@ class memory_values {
 
   void write(id root, memory_cell added) {
     roots_->all[root].is_written = roots_->space_of(root) != state_space::constant;
-    // A struct's padding is copied within a thread, and need not be the same in the next run.
-    if (roots_->space_of(root) >= state_space::shared) roots_->use_words(added.value);
+    // A struct is copied with its padding and its idle pointers, so only a use of a copy counts.
     if (!roots_->is_private(root)) {
+      roots_->use_words(added.value);
       if (added.value.is_address()) roots_->refuse("stores an address in global memory");
       return;
     }

@@ -63,7 +63,7 @@ class register_values {
     if (part.kind == term_kind::function)
       roots_->refuse("has a virtual call or a pointer to a function");
     if (begins_with(part.text, "%reserved_smem"))
-      roots_->refuse("has a tile of cooperative groups that spans several warps");
+      roots_->refuse("uses the shared memory that the device reserves for cooperative groups");
     if (begins_with(part.text, "%envreg")) return {value::positive, {roots_->half_of_grid_barrier}};
     return {value::number};
   }

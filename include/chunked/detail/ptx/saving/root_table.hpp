@@ -34,8 +34,9 @@ class root_table {
     std::uint64_t bytes{};       ///< Of a word, which is shorter than 8 only in an argument.
     std::uint64_t used_bytes{};  ///< Those of them that are used as a number.
     bool is_likely{};
-    bool is_read_anywhere{};
-    std::vector<index_range> reads{};  ///< Of a variable, at fixed places.
+
+    std::vector<index_range> reads{};    ///< Of a variable, at fixed places.
+    std::vector<index_range> indexed{};  ///< And what it may read at computed ones.
   };
 
   /// The offset of a word that stands for all that are read at a computed place in an argument.
@@ -124,9 +125,10 @@ class root_table {
     pairs.clear();
     suspects_[0] = suspects_[1] = {};
     for (root& one : all) {
-      one.is_accessed = one.is_written = one.is_read_anywhere = false;
+      one.is_accessed = one.is_tested_for_null = one.is_written = false;
       one.used_bytes = one.low_bits = 0;
       one.reads.clear();
+      one.indexed.clear();
     }
   }
 
@@ -198,7 +200,7 @@ class root_table {
   }
 
   static constexpr const char* unrelated_distance =
-      "takes the distance between addresses that may lie in different buffers";
+      "takes the distance or the order of addresses that may lie in different buffers";
 
   std::vector<root> all;
   std::vector<root_pair> pairs;

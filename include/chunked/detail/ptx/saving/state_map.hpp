@@ -17,8 +17,9 @@ struct outer_memory {
   id argument = none;
   std::string symbol{};  ///< Of a variable, in the original module.
   bool is_written{};
-  bool is_read_anywhere{};
+
   std::vector<index_range> numbers{};  ///< The bytes at fixed places that are used as numbers.
+  std::vector<index_range> indexed{};  ///< Those that a read at a computed place may reach.
 };
 
 /// What addresses are counted from.
@@ -35,6 +36,7 @@ struct address_root {
   std::uint64_t offset{};  ///< Of a word.
   bool is_address{};       ///< A word may be a number.
   bool is_accessed{};
+  bool is_tested_for_null{};
   bool is_written{};
   std::uint64_t low_bits{};  ///< Those that the kernel looks at.
 };
