@@ -16,23 +16,25 @@ namespace {
 
 constexpr std::chrono::milliseconds usual_budget(16);
 
-/// A shape of about 600 ms, whose kernel is compiled for these options.
-unedited::shape_run long_run(const std::string& name, chunked::options& options) {
+/// A shape that is so many times as long as usual, and whose kernel is compiled for these options.
+unedited::shape_run long_run(const std::string& name, chunked::options& options, int times = 4) {
   const unedited::shape& listed = unedited::shape_named(name);
   unedited::shape_size size = listed.sizes.lengthy;
-  size.n *= 4;
+  size.n *= times;
+  const unedited::shape_run quick(listed, listed.sizes.quick);
+  chunked::options first = options;
+  quick.declare(first.checkpoint);
+  quick.job(first);
   unedited::shape_run run(listed, size);
   run.declare(options.checkpoint);
-  run.job(options);
-  run.clear();
   return run;
 }
 
 /// The time left that is predicted at half-way over the real one, and the largest step.
-figures time_left(const std::string& name) {
+figures time_left(const std::string& name, std::chrono::milliseconds budget, int times) {
   test::observer seen;
-  chunked::options options = seen.options(usual_budget);
-  const unedited::shape_run run = long_run(name, options);
+  chunked::options options = seen.options(budget);
+  const unedited::shape_run run = long_run(name, options, times);
   seen.updates.clear();
   const chunked::report report = run.job(options);
   double largest_step = 0;
@@ -83,7 +85,17 @@ std::vector<measurement> restart_measurements() {
   std::vector<measurement> all;
   for (const std::string name :
        {"tiny_body", "grid_stride", "every_thread", "leader_loop", "matrix_tiles", "pass_round"}) {
-    all.push_back({"time_left/" + name, [name] { return time_left(name); }});
+    all.push_back(
+        {"time_left/" + name + "@16", [name] { return time_left(name, usual_budget, 4); }});
+    // Its count would overflow.
+    if (name == "grid_stride") continue;
+    all.push_back({"time_left/" + name + "@100",
+                   [name] { return time_left(name, std::chrono::milliseconds(100), 20); }});
+  }
+  for (const std::string name : {"carried_product", "product_across_barrier", "register_limit",
+                                 "shuffles", "cub_sort", "nested_divergent", "large_tile"}) {
+    all.push_back(
+        {"time_left/" + name + "@16", [name] { return time_left(name, usual_budget, 4); }});
   }
   for (const std::string name : {"tiny_body", "matrix_tiles", "shuffles"}) {
     all.push_back({"checkpoint/" + name, [name] { return cost_of_checkpoint(name); }});

@@ -15,7 +15,8 @@ class suspended_progress {
 
   /// Returns the parts after a launch. With the finished blocks, they never fall.
   /// @param waiting The blocks that were suspended before it.
-  double add(const ptx::ticket_record& record, std::uint64_t waiting) {
+  /// @param is_one_wave All blocks of the job run at once.
+  double add(const ptx::ticket_record& record, std::uint64_t waiting, bool is_one_wave) {
     const auto reports =
         static_cast<double>(record.work_left % (std::uint64_t{1} << ptx::work_shift));
     const double left =
@@ -24,7 +25,11 @@ class suspended_progress {
     double parts = waiting != 0 ? partly_done_ * unmoved / static_cast<double>(waiting) : 0;
     if (reports != 0) {
       warps_in_block_ = (std::max)(warps_in_block_, reports / record.suspended);
-      parts += record.suspended - left / warps_in_block_;
+
+      const double slowest = static_cast<double>(record.most_work_left) /
+                             ptx::staging_head::whole_work * record.suspended;
+      const double mean = left / warps_in_block_;
+      parts += record.suspended - (is_one_wave ? mean + slowest_weight * (slowest - mean) : mean);
     }
     const auto finished = static_cast<double>(record.fresh + record.resumed - record.suspended);
     return partly_done_ = std::clamp((std::max)(parts, partly_done_ - finished), 0.0,
@@ -32,6 +37,9 @@ class suspended_progress {
   }
 
  private:
+  /// A job ends with its slowest warp, but that runs several times as fast once the others have
+  /// ended. This is fitted to kernels that fill a Hopper GPU.
+  static constexpr double slowest_weight = 0.2;
   static constexpr double nearly_all = 1 - 1e-7;
 
   double partly_done_{};

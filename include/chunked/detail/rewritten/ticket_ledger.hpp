@@ -73,7 +73,7 @@ class ticket_ledger {
     const std::uint64_t offered =
         (std::min<std::uint64_t>)(turns_[closed_++ % max_in_flight], left());
     slice_result result;
-    result.partly_done = progress_.add(record, waiting_);
+    result.partly_done = progress_.add(record, waiting_, job_.blocks <= job_.resident);
     result.is_uncounted = record.is_work_unknown != 0;
     knows_records_ = knows_records_ || record.resumed == waiting_;
     fresh_.begin += record.fresh;

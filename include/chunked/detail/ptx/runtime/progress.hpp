@@ -41,6 +41,7 @@ inline constexpr const char* report_work = R"(  ld.local.b32 %c_a, [#staging+#st
   shl.b64 %c_y, %c_y, #work_shift;
   add.u64 %c_y, %c_y, 1;
   setp.ne.u32 %c_p, %c_a, 0;
+  @%c_p red.global.max.u32 [%c_s+#state_most_work_left], %c_a;
   @%c_p red.global.add.u64 [%c_s+#state_work_left], %c_y;)";
 
 }  // namespace chunked::detail::ptx

@@ -35,6 +35,7 @@ struct ticket_state {
   std::uint32_t warps_suspended;
   std::uint32_t has_overflowed;
   std::uint64_t work_left;  ///< The sum of the warps' reports, and below `work_shift` their number.
+  std::uint32_t most_work_left;
   std::uint32_t is_work_unknown;
 };
 
@@ -44,6 +45,7 @@ struct ticket_record {
   std::uint64_t last_ticket_at;
   std::uint64_t closed_at;
   std::uint64_t work_left;
+  std::uint32_t most_work_left;
   std::uint32_t is_work_unknown;
   std::uint32_t resumed;
   std::uint32_t fresh;

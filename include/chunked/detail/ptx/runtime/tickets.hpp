@@ -190,6 +190,8 @@ inline constexpr const char* closing_kernel = R"(
   ld.global.u32 %c_a, [%c_s+#state_is_work_unknown];
   st.global.u64 [%c_w+#record_work_left], %c_x;
   st.global.u32 [%c_w+#record_is_work_unknown], %c_a;
+  ld.global.u32 %c_a, [%c_s+#state_most_work_left];
+  st.global.u32 [%c_w+#record_most_work_left], %c_a;
   ld.param.u64 %c_x, #slice_interrupted;
   ld.volatile.global.u64 %c_x, [%c_x];
   ld.param.u64 %c_y, #slice_number;
@@ -203,6 +205,7 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u32 [%c_s+#state_blocks_suspended], 0;
   st.global.u32 [%c_s+#state_warps_suspended], 0;
   st.global.u64 [%c_s+#state_work_left], 0;
+  st.global.u32 [%c_s+#state_most_work_left], 0;
   st.global.u32 [%c_s+#state_is_work_unknown], 0;
   // After an overflow no block may resume or start, also in a launch that is already queued.
   ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
