@@ -190,6 +190,38 @@ TEST_CASE("a null in an argument's array of pointers stays null, and has to be n
   });
 }
 
+TEST_CASE("an index that wraps in a byte or two may reach all of an array") {
+  const std::string read =
+      "mad.wide.u32 %d0, %r1, 4, %base; ld.param.u32 %r0, [%d0+32]; add.u32 %x, %x, %r0;" + churn;
+  // Each counts from 3 on, and then wraps to 2.
+  const std::string in_byte =
+      "st.local.u8 [copy], 3;" +
+      repeated("ld.local.u8 %r1, [copy];" + read +
+               "add.u32 %r0, %r1, 255; setp.eq.u32 %p, %r1, 3; @%p st.local.u8 [copy], %r0;");
+  const std::string in_half = "{ .reg .b16 %h; mov.b16 %h, 3;" +
+                              repeated("cvt.u32.u16 %r1, %h;" + read +
+                                       "setp.eq.u32 %p, %r1, 3; @%p add.u16 %h, %h, 65535;") +
+                              "}";
+  for (const std::string& body : {in_byte, in_half}) {
+    CAPTURE(body);
+    check_error(chunked::failure::checkpoint, "of argument 1", [&] {
+      restart_with(body, [](block_of_settings& settings, bool is_later) {
+        settings.factors[2] += is_later ? 1 : 0;
+      });
+    });
+  }
+}
+
+TEST_CASE("a pointer that ended a declared buffer has to end it again") {
+  const std::string body = "ld.param.u64 %d0, [settings+8];" +
+                           repeated(churn + "ld.u8 %r0, [%d0+-1]; add.u32 %x, %x, %r0;");
+  check_error(chunked::failure::checkpoint, "offset in kept buffer 1", [&] {
+    restart_with(body, [](block_of_settings& settings, bool is_later) {
+      settings.sources[0] = settings.out + (is_later ? 0 : 1);
+    });
+  });
+}
+
 TEST_CASE("a pointer that is only tested may move, but not become null") {
   const std::string body = "ld.param.u64 %d0, [settings+24]; setp.eq.u64 %p, %d0, 0;" +
                            repeated(churn + "@%p not.b32 %x, %x;");

@@ -1,7 +1,11 @@
 // The progress of rewritten kernels whose grid is one wave, in the interpreter's virtual time.
 
+#include <generator/compile_to_ptx.hpp>
+#include <ptx/assembler.hpp>
 #include <ptx/restarts.hpp>
 #include <support/observer.hpp>
+
+#include <chunked/detail/ptx/rewriter.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -68,6 +72,43 @@ TEST_CASE("a grid-stride loop moves the fraction smoothly, also when it is unrol
       "cvt.u64.u32 %d0, %id; mov.u32 %r0, %nctaid.x; mul.wide.u32 %d1, %r0, %r11; mul.wide.u32 "
       "%d2, %n, 2; $a:" +
       times(4, step) + "setp.lt.u64 %p0, %d0, %d2; @%p0 bra $a;");
+}
+
+TEST_CASE("an index and a bound of different widths move the fraction smoothly") {
+  check_smooth(
+      "mov.u32 %r0, 0; cvt.u64.u32 %d1, %n; $a:" + work +
+      "add.u32 %r0, %r0, 1; cvt.s64.s32 %d0, %r0; setp.lt.u64 %p0, %d0, %d1; @%p0 bra $a;");
+  check_smooth("mov.u64 %d0, 0; $a:" + work +
+               "add.u64 %d0, %d0, 1; cvt.u32.u64 %r0, %d0; setp.lt.s32 %p0, %r0, %n; @%p0 bra $a;");
+}
+
+TEST_CASE("a loop with any types of index and bound is rewritten to PTX that assembles") {
+  const std::vector<std::string> types{
+      "short", "int", "unsigned", "long long", "unsigned long long", "float"};
+  std::vector<std::string> sources;
+  for (const std::string& index : types) {
+    for (const std::string& bound : types) {
+      std::string source = R"(extern "C" __global__ void k#(unsigned* out, BOUND n) {
+        unsigned x = 1;
+        for (INDEX i = threadIdx.x; i < n; i += blockDim.x) x = x * x + unsigned(i);
+        for (INDEX i = n; BOUND(i) > n / 2; --i) x = x * x + unsigned(i);
+        for (INDEX i = x; i < BOUND(5000000000); ++i) x = x * x + unsigned(i);
+        *out = x; })";
+      source = replaced(replaced(source, "INDEX", "decltype((" + index + ")0)"), "BOUND",
+                        "decltype((" + bound + ")0)");
+      sources.push_back(replaced(source, "#", std::to_string(sources.size())));
+    }
+  }
+  const std::string ptx = compile_to_ptx(sources, {"-w"});
+  assembler outputs(1);
+  const auto add = [&](const std::string& text, const std::string& name) {
+    outputs.add(chunked::detail::ptx::rewriter({text}, name).rewrite({}).text);
+  };
+  for (std::size_t i = 0; i < sources.size(); ++i) add(ptx, "k" + std::to_string(i));
+  add(kernel_text("mov.b32 %f0, %n; mov.u32 %r0, 0; $a:" + churn +
+                  "add.u32 %r0, %r0, 1; setp.ne.b32 %p0, %r0, %f0; @%p0 bra $a;"),
+      "main");
+  outputs.check();
 }
 
 TEST_CASE("an outer loop gives the fraction, whatever its inner loop does") {

@@ -2,6 +2,7 @@
 
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/entry/declared_buffers.hpp>
+#include <chunked/detail/job/facts.hpp>
 #include <chunked/detail/job/job_memory.hpp>
 
 #include <cstddef>
@@ -79,19 +80,33 @@ class declared_targets {
     for (const target& one : all_) {
       if (one.buffer.role == buffer_role::ignored || !one.buffer.holds(to_pointer(address)))
         continue;
-      return "byte " + std::to_string(to_pointer(address) - one.buffer.data) +
-             (one.buffer.role == buffer_role::kept ? " of kept buffer " : " of input ") +
-             std::to_string(one.number);
+      return "byte " + std::to_string(to_pointer(address) - one.buffer.data) + " of " + one.name();
     }
     return are_in_one_buffer(address, address) && !is(buffer_role::ignored, address)
                ? ""
                : "other memory";
   }
 
+  /// For each kept buffer and input that holds the address or ends there, its name and the offset.
+  [[nodiscard]] facts offsets_of(std::uint64_t address) const {
+    facts found;
+    for (const target& one : all_) {
+      const std::uint64_t offset = address - reinterpret_cast<std::uintptr_t>(one.buffer.data);
+      if (one.buffer.role != buffer_role::ignored && offset <= one.buffer.bytes)
+        found.push_back({one.name(), std::to_string(offset)});
+    }
+    return found;
+  }
+
  private:
   struct target {
     declared_buffer buffer;
     std::size_t number;  ///< Among those of its role, from 1.
+
+    [[nodiscard]] std::string name() const {
+      return (buffer.role == buffer_role::kept ? "kept buffer " : "input ") +
+             std::to_string(number);
+    }
   };
 
   cuda_api* cuda_;

@@ -66,6 +66,11 @@ class kernel_identity {
     identity.push_back({"pointer at " + name_of(root), address != 0 ? "not null" : "null"});
     const std::string target = root.is_accessed && address != 0 ? targets.describe(address) : "";
     if (!target.empty()) identity.push_back({"target of the pointer at " + name_of(root), target});
+    for (const fact& offset :
+         root.is_accessed&& address != 0 ? targets.offsets_of(address) : facts{}) {
+      identity.push_back(
+          {"offset in " + offset.name + " of the pointer at " + name_of(root), offset.value});
+    }
     if (root.low_bits == 0) return;
     identity.push_back({"value under the mask " + std::to_string(root.low_bits) +
                             " of the pointer at " + name_of(root),
@@ -78,7 +83,7 @@ class kernel_identity {
     const ptx::address_root& first = map_->roots[pair.first];
     const ptx::address_root& second = map_->roots[pair.second];
     const auto [low, high] =
-        std::minmax(touched_->value_at(pair.first), touched_->value_at(pair.second));
+        std::minmax({touched_->value_at(pair.first), touched_->value_at(pair.second)});
     if (low == 0 || (!pair.takes_distance && first.is_accessed && second.is_accessed &&
                      targets.are_neighbours(low, high)))
       return;

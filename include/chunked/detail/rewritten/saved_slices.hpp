@@ -125,7 +125,7 @@ class saved_slices : public rewritten_slices<Lazy> {
           *this->cuda_, *launch_.call, attempt < 2 ? launch_.suspends : other, launch_.request);
       if (chosen.rewrite == nullptr || chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) {
         if (lack.empty())
-          lack = ptx::joined({"a way to suspend them, as the kernel has ", chosen.obstacle});
+          lack.append("a way to suspend them, as the kernel has ").append(chosen.obstacle);
         continue;
       }
       name_matcher<Lazy> names(*chosen.rewrite->kernel().map, file, this->config_.shared_bytes);

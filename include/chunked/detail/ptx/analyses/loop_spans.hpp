@@ -77,6 +77,7 @@ class span_finder {
   /// A bound that has its value before the loop starts, if need be by being hoisted.
   [[nodiscard]] bool is_bound(const term& value) const {
     if (value.kind != term_kind::reg) return value.kind == term_kind::number;
+    if (!is_integer(value.index)) return false;
     const instruction* const source = written_->only(value);
     return count_writes(value.index) == 0 ||
            (source != nullptr && source->does == effect::constant_read &&

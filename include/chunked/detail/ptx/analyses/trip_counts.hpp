@@ -77,6 +77,8 @@ class trip_counter {
 
   [[nodiscard]] bool is_invariant(const term& value) const {
     if (value.kind != term_kind::reg) return value.kind == term_kind::number;
+    // A test of bits may take a real register, which a sum of integers may not.
+    if (begins_with(code_->registers[value.index], ".f")) return false;
     bool is_written = false;
     for (const location place : written_->of(value.index)) {
       is_written = is_written || nest_->contains(loop_, place.block);

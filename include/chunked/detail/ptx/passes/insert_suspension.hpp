@@ -96,12 +96,25 @@ class suspension_inserter {
   }
 
   void define_distance(const distance_left& distance) {
-    const std::uint64_t bytes = type_bytes(code_->registers[distance.index]);
-    text_->define("bits", 8 * bytes);
-    text_->define("scratch", bytes == 8 ? "%c_x" : "%c_a");
-    text_->define(distance.rises ? "high" : "low", text_of(distance.bound));
-    text_->define(distance.rises ? "low" : "high", register_name(distance.index));
-    text_->define("find_distance", text_->fill(find_distance));
+    const auto is_wide = [&](const term& value) {
+      return value.kind == term_kind::reg && type_bytes(code_->registers[value.index]) == 8;
+    };
+    const term index = reg_term(distance.index);
+    const bool are_wide =
+        is_wide(index) && (is_wide(distance.bound) || distance.bound.kind == term_kind::number);
+    // An `int` may be compared with a `size_t`, or the reverse.
+    std::string narrowing;
+    const auto fitted = [&](term value) {
+      if (!are_wide) value.value = static_cast<std::int32_t>(value.value);
+      if (are_wide || !is_wide(value)) return text_of(value);
+      narrowing = joined({"  cvt.u32.u64 %c_b, ", text_of(value), ";\n"});
+      return std::string("%c_b");
+    };
+    text_->define("bits", are_wide ? 64 : 32);
+    text_->define("scratch", are_wide ? "%c_x" : "%c_a");
+    text_->define(distance.rises ? "high" : "low", fitted(distance.bound));
+    text_->define(distance.rises ? "low" : "high", fitted(index));
+    text_->define("find_distance", narrowing + text_->fill(find_distance));
   }
 
   void add_report(id at) {

@@ -26,6 +26,17 @@ class address_arithmetic {
       : one_(&one), values_(&values), roots_(&roots) {}
 
   outcome run() {
+    outcome made = compute();
+    if (element_bytes(*one_) == 2 && !one_->has(".wide") && one_->base() != "cvt")
+      made.value.place = made.value.place.cut_to(2);
+    return made;
+  }
+
+ private:
+  using value = address_value;
+  using evidence = typename root_table<Lazy>::evidence;
+
+  outcome compute() {
     const std::string_view base = one_->base();
     bool is_scalar = one_->does == effect::compute && one_->operands.size() > 1;
     for (const operand& terms : one_->operands) is_scalar = is_scalar && terms.size() == 1;
@@ -48,10 +59,6 @@ class address_arithmetic {
     if (base == "min" || base == "max") return extreme();
     return is_among(base, "and or xor") ? bitwise() : other();
   }
-
- private:
-  using value = address_value;
-  using evidence = typename root_table<Lazy>::evidence;
 
   value at(std::size_t place) { return values_->of(*one_, place); }
   bool is_address(std::size_t place) { return values_->is_address(one_->single(place)); }
@@ -127,7 +134,8 @@ class address_arithmetic {
     if (!is_address(1)) {
       roots_->use_words(source, bytes);
       if (lacks(source)) return {};
-      integer_set place = bytes >= source_bytes ? source.place : integer_set{};
+      integer_set place =
+          bytes >= source_bytes ? source.place.cut_to(element_bytes(*one_)) : integer_set{};
       if (bytes > source_bytes && one_->type()[0] == 'u') place = place.as_unsigned();
       return {{value::number | (source.traits & value::opaque), {}, place}};
     }

@@ -51,6 +51,13 @@ struct integer_set {
     return low >= 0 ? *this : of(offset, is_exact() ? 1 : stride, 0);
   }
 
+  /// What is known of it in so many bytes, with a sign or without. An index does not wrap in four.
+  [[nodiscard]] integer_set cut_to(std::int64_t bytes) const {
+    return bytes >= 4 || (bytes > 0 && low >= 0 && high < std::int64_t{1} << (8 * bytes - 1))
+               ? *this
+               : integer_set{};
+  }
+
   /// A bound that has to move is given up, so that a loop is soon done with.
   [[nodiscard]] integer_set joined_with(const integer_set& other) const {
     return of(offset, std::gcd(std::gcd(stride, other.stride), offset - other.offset),

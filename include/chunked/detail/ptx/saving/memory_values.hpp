@@ -92,6 +92,7 @@ class memory_values {
                                 (source.traits != 0 && !values_->is_address(one.operands[1][1])))) {
       found.value = opaque_number();
     }
+    found.value.place = found.value.place.cut_to(bytes);
     if (are_apart && addresses <= most_words) found.variable = source.roots[0];
     return found;
   }
