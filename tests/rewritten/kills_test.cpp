@@ -111,7 +111,7 @@ TEST_CASE("200 kills of the unedited search on the interpreter leave the scores 
     std::filesystem::remove(sh.path("c.lock"));
     child_process child(sh, victim);
     child.await([&] { return kills < 200 && sh.has("c.lock"); });
-    std::this_thread::sleep_for(random() % 60'000 * 1us);
+    std::this_thread::sleep_for(random() % 40'000 * 1us);
     const int status = child.end_with(SIGKILL);
     CAPTURE(kills, sh.read("out"));
     is_unfinished = status == -SIGKILL;

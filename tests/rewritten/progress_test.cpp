@@ -91,11 +91,10 @@ TEST_CASE("a loop with any types of index and bound is rewritten to PTX that ass
       std::string source = R"(extern "C" __global__ void k#(unsigned* out, BOUND n) {
         unsigned x = 1;
         for (INDEX i = threadIdx.x; i < n; i += blockDim.x) x = x * x + unsigned(i);
-        for (INDEX i = n; BOUND(i) > n / 2; --i) x = x * x + unsigned(i);
-        for (INDEX i = x; i < BOUND(5000000000); ++i) x = x * x + unsigned(i);
+        for (INDEX i = n; (BOUND)i > n / 2; --i) x = x * x + unsigned(i);
+        for (INDEX i = x; i < (BOUND)5000000000; ++i) x = x * x + unsigned(i);
         *out = x; })";
-      source = replaced(replaced(source, "INDEX", "decltype((" + index + ")0)"), "BOUND",
-                        "decltype((" + bound + ")0)");
+      source = replaced(replaced(source, "INDEX", index), "BOUND", bound);
       sources.push_back(replaced(source, "#", std::to_string(sources.size())));
     }
   }

@@ -1,54 +1,13 @@
 // Ordinary kernels that hold addresses through their loops, in each way that a checkpoint has to
 // restore or to refuse. Blocks have pointer_threads threads.
 
+#include "pointer_helpers.cuh"
 #include "pointer_kernels.hpp"
 
 #include <cstdint>
 #include <string_view>
 
 namespace unedited {
-
-using wide = unsigned long long;
-
-__device__ __forceinline__ unsigned id() { return blockIdx.x * pointer_threads + threadIdx.x; }
-__device__ __forceinline__ unsigned threads() { return gridDim.x * pointer_threads; }
-
-/// It is pointer_rounds, which the compiler is not to know.
-__device__ __forceinline__ unsigned rounds(const pointer_task& t) { return t.words / threads(); }
-
-__device__ __forceinline__ unsigned mix(unsigned x) { return (x ^ (x >> 15U)) * 0x2C1B3C6DU + 1; }
-__device__ __forceinline__ unsigned fold(wide x) {
-  return static_cast<unsigned>(x * 0x9E3779B97F4A7C15ULL >> 32U);
-}
-
-__device__ __forceinline__ unsigned churn(unsigned x, unsigned steps) {
-  for (unsigned i = 0; i < steps; ++i) x = mix(x);
-  return x;
-}
-
-constexpr unsigned variable_threads = 256;
-__device__ unsigned rows[variable_threads][pointer_rounds];
-__constant__ unsigned factors[pointer_rounds] = {3, 5, 7, 11, 13, 17};
-__device__ unsigned primes[pointer_rounds + 1] = {19, 23, 29, 31, 37, 41, 43};
-
-struct table_settings {
-  unsigned scale;
-  const unsigned* table;
-};
-__constant__ table_settings settings = {47, primes};
-
-struct cursor {
-  unsigned* to;
-  const unsigned* from;
-  unsigned x;
-};
-
-__device__ __noinline__ void walk(cursor& own, unsigned steps) {
-  for (unsigned i = 0; i < pointer_rounds / 2; ++i) {
-    *own.to = own.x = churn(own.x + *own.from, steps);
-    own.to += threads();
-  }
-}
 
 extern "C" __global__ void advanced_to_end(pointer_task t) {
   unsigned* out = t.first + id();
@@ -99,7 +58,7 @@ extern "C" __global__ void stack_of_pointers(pointer_task t) {
   unsigned x = id();
 #pragma unroll 1
   for (unsigned depth = 0; depth < rounds(t); ++depth) {
-    stack[depth] = {t.first + depth * threads() + id(), t.seed + x % 64};
+    stack[depth] = {t.first + wide{depth} * threads() + id(), t.seed + x % 64};
     x = churn(x, t.steps);
   }
 #pragma unroll 1
@@ -124,13 +83,11 @@ extern "C" __global__ void pointers_in_shared_memory(pointer_task t) {
 extern "C" __global__ void into_each_space(pointer_task t) {
   __shared__ unsigned tile[pointer_threads][pointer_rounds];
   unsigned own[pointer_rounds];
-  unsigned* const kept = t.second + id() * pointer_rounds;
+  unsigned* const kept = t.second + wide{id()} * pointer_rounds;
   const unsigned space = id() < variable_threads ? id() % 4 : id() % 3;
-  unsigned* const start = space == 0   ? own
-                          : space == 1 ? tile[threadIdx.x]
-                          : space == 2 ? kept
-                                       : rows[id()];
-  unsigned* next = start;
+  unsigned* const near = space == 0 ? own : tile[threadIdx.x];
+  unsigned* const global = space == 2 ? kept : rows[id()];
+  unsigned* next = space < 2 ? near : global;
   const unsigned* factor = factors;
   unsigned x = id();
 #pragma unroll 1

@@ -10,11 +10,8 @@
 
 // The functions that <chunked/launch.cuh> and for_each declare.
 // NOLINTBEGIN(misc-definitions-in-headers): in compiled mode, one source file includes this
-namespace chunked {
-
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
-
-namespace detail {
+namespace chunked::detail {
 
 template <class Options>
 report run_kernel(const kernel_call& call, Options job_options) {
@@ -26,9 +23,6 @@ report run_items(const item_call& call, Options job_options) {
   return run_call(item_job{runtime_api::of_module(), call}, job_options);
 }
 
-}  // namespace detail
-
+}  // namespace chunked::detail
 CHUNKED_DETAIL_END_MODULE_LOCAL
-
-}  // namespace chunked
 // NOLINTEND(misc-definitions-in-headers)

@@ -67,7 +67,7 @@ struct saved_work {
   std::vector<std::byte> records;  ///< Of the suspended blocks, in their order.
   facts shared_layout;             ///< What the records' shared memory depends on.
   std::optional<saved_share> share;
-  std::optional<rewritten_work> rewritten;
+  std::optional<rewritten_work> rewritten{};
 
   /// No block from here on is waiting. The blocks of a for_each are those of its claim alone.
   [[nodiscard]] std::uint64_t claim_end() const {

@@ -5,6 +5,7 @@
 #include <chunked/detail/job/facts.hpp>
 #include <chunked/detail/job/job_memory.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -50,11 +51,10 @@ class declared_targets {
 
   /// The higher may be the end of the buffer, or of the allocation.
   [[nodiscard]] bool are_in_one_buffer(std::uint64_t low, std::uint64_t high) const {
-    for (const target& one : all_) {
+    return std::any_of(all_.begin(), all_.end(), [&](const target& one) {
       const auto start = reinterpret_cast<std::uintptr_t>(one.buffer.data);
-      if (start <= low && high - start <= one.buffer.bytes) return true;
-    }
-    return false;
+      return start <= low && high - start <= one.buffer.bytes;
+    });
   }
 
   [[nodiscard]] bool are_in_one_allocation(std::uint64_t low, std::uint64_t high) const {

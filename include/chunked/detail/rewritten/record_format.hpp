@@ -3,6 +3,8 @@
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/saving/state_map.hpp>
 
+#include <cuda_runtime_api.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

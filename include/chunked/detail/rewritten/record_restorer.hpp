@@ -3,12 +3,14 @@
 #include <chunked/detail/job/facts.hpp>
 #include <chunked/detail/job/job_memory.hpp>
 #include <chunked/detail/job/snapshot.hpp>
+#include <chunked/detail/ptx/program.hpp>
 #include <chunked/detail/rewritten/record_format.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail {

@@ -112,16 +112,16 @@ class span_finder {
     return found;
   }
 
-  /// Whether the loop writes a register only to add to it.
-  [[nodiscard]] bool only_steps(id reg) const {
-    bool steps = true;
+  /// Takes a register for the index if the loop writes it only to add to it.
+  void take_stepped(id reg, loop_span& found) const {
     for (const location place : written_->of(reg)) {
       const instruction& one = written_->at(place);
       if (!nest_->contains(loop_, place.block)) continue;
-      steps = steps && is_among(one.base(), "add sub") && one.reg(1) == reg &&
-              is_stable(one.single(2), 0);
+      if (!is_among(one.base(), "add sub") || one.reg(1) != reg || !is_stable(one.single(2), 0))
+        return;
+      found.steps.push_back(one.single(2));
     }
-    return steps;
+    if (is_integer(reg)) found.indices = {reg};
   }
 
   /// Walks back from the tested register until the way closes, and lists the registers of that
@@ -135,14 +135,7 @@ class span_finder {
         list_cycle({chain.begin() + static_cast<std::ptrdiff_t>(i), chain.end()}, found.indices);
         return direction;
       }
-      if (reg != none && count_writes(reg) > 1 && only_steps(reg) && is_integer(reg)) {
-        found.indices = {reg};
-        for (const location place : written_->of(reg)) {
-          if (nest_->contains(loop_, place.block))
-            found.steps.push_back(written_->at(place).single(2));
-        }
-        break;
-      }
+      if (reg != none && count_writes(reg) > 1) take_stepped(reg, found);
       const instruction* const source = write_of(reg);
       if (source == nullptr || source->opcode.find(".f") != std::string::npos) break;
       chain.push_back(reg);

@@ -28,6 +28,11 @@ inline bool is_repeatable(const instruction& one) {
                                 "selp bfi bfe")));
 }
 
+/// The tag of an address is saved if the address is.
+inline bool is_tag_of_saved(const register_source& reg, const id_list& is_invariant) {
+  return reg.is == register_source::kind::tag && is_invariant[reg.number] == 0;
+}
+
 /// Returns their instructions, in an order in which they can run.
 template <class Lazy = void>
 std::vector<instruction> hoist_invariants(body& code) {
@@ -43,11 +48,7 @@ std::vector<instruction> hoist_invariants(body& code) {
       uses.clear();
       add_uses(one, uses);
       for (const id reg : uses) qualifies = qualifies && is_invariant[reg] != 0;
-      // The tag of an address is saved if the address is.
-      if (qualifies && code.sources[one.reg(0)].is == register_source::kind::tag) {
-        qualifies = is_invariant[code.sources[one.reg(0)].number] != 0;
-      }
-      if (!qualifies) continue;
+      if (!qualifies || is_tag_of_saved(code.sources[one.reg(0)], is_invariant)) continue;
       is_invariant[one.reg(0)] = 1;
       candidates.push_back({at, index});
     }

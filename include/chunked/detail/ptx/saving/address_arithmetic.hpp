@@ -73,7 +73,7 @@ class address_arithmetic {
 
   bool has_half_of_grid_barrier() {
     for (std::size_t i = 1; i < one_->operands.size(); ++i) {
-      if (at(i).roots == id_list{roots_->half_of_grid_barrier}) return true;
+      if (at(i).roots == id_list{root_table<Lazy>::half_of_grid_barrier}) return true;
     }
     return false;
   }
@@ -81,7 +81,8 @@ class address_arithmetic {
   /// grid.sync() puts its address together from two special registers.
   outcome join_halves() {
     const bool is_half = is_among(one_->base(), "cvt shl");
-    return {{value::positive, {is_half ? roots_->half_of_grid_barrier : roots_->grid_barrier}}};
+    return {{value::positive,
+             {is_half ? root_table<Lazy>::half_of_grid_barrier : root_table<Lazy>::grid_barrier}}};
   }
 
   outcome other() {
@@ -103,8 +104,8 @@ class address_arithmetic {
       made.place = at(1).place.times(integer_set::of(std::int64_t{1} << second.offset));
     } else if (one_->base() == "and" && second.is_exact()) {
       made.place = integer_set::of(0, second.offset & -second.offset,
-                                   second.offset < 0 ? -second.distant : 0,
-                                   second.offset < 0 ? second.distant : second.offset);
+                                   second.offset < 0 ? -integer_set::distant : 0,
+                                   second.offset < 0 ? integer_set::distant : second.offset);
     }
     return {made};
   }
@@ -226,7 +227,7 @@ class address_arithmetic {
     for (const value* const part : {static_cast<const value*>(&first), &second}) {
       roots_->suspect(*part, evidence::use);
       if (part->has(value::number | value::null | value::negated))
-        roots_->refuse(roots_->unrelated_distance);
+        roots_->refuse(root_table<Lazy>::unrelated_distance);
     }
     roots_->relate(first, second, true);
     first.place = {};
@@ -297,7 +298,7 @@ class address_arithmetic {
     for (const id root : start.roots) is_own = is_own && roots_->is_private(root);
     if (!is_own) {
       std::int64_t bits = 0;
-      while (bits < (mask.low < 0 ? mask.distant : mask.high)) bits = 2 * bits + 1;
+      while (bits < (mask.low < 0 ? integer_set::distant : mask.high)) bits = 2 * bits + 1;
       roots_->look_at_low_bits(start, static_cast<std::uint64_t>(bits), *one_);
     }
     return {moved_by(start, {}), carrier};

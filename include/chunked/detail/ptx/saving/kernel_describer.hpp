@@ -102,7 +102,7 @@ class kernel_describer final : public state_describer {
         outer.is_written = own.is_written;
         outer.indexed = own.indexed;
         if (!named.is_kernel_parameter) outer.numbers = own.reads;
-      } else if (own.offset == flow_->roots.any_word) {
+      } else if (own.offset == root_table<Lazy>::any_word) {
         root.is_address = false;
       } else if (named.is_kernel_parameter && own.used_bytes != 0) {
         outer.numbers.push_back({own.offset, own.offset + own.used_bytes});

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail::ptx {
@@ -176,7 +177,7 @@ class memory_values {
           {place, bytes,
            is_word ? word_at(roots_->all[root].variable, offset, bytes) : opaque_number()});
     } else {
-      const bool has_end = place.high >= 0 && place.high < place.distant;
+      const bool has_end = place.high >= 0 && place.high < integer_set::distant;
       roots_->all[root].indexed.push_back(
           {static_cast<std::uint64_t>((std::max<std::int64_t>)(place.low, 0)),
            has_end ? static_cast<std::uint64_t>(place.high + bytes) : UINT64_MAX});
@@ -189,7 +190,7 @@ class memory_values {
   /// An array in an argument holds numbers, unless what is read from it is used as an address.
   void gather_array(id holder, std::uint64_t size, const integer_set& place,
                     std::vector<memory_cell>& found) {
-    const address_value any = word_at(holder, roots_->any_word, 8);
+    const address_value any = word_at(holder, root_table<Lazy>::any_word, 8);
     if (!any.is_address()) return found.push_back({{}, 8, any});
     for (std::uint64_t offset = 0; offset + 8 <= size; offset += 8) {
       const integer_set own = integer_set::of(static_cast<std::int64_t>(offset));

@@ -64,7 +64,8 @@ class register_values {
       roots_->refuse("has a virtual call or a pointer to a function");
     if (begins_with(part.text, "%reserved_smem"))
       roots_->refuse("uses the shared memory that the device reserves for cooperative groups");
-    if (begins_with(part.text, "%envreg")) return {value::positive, {roots_->half_of_grid_barrier}};
+    if (begins_with(part.text, "%envreg"))
+      return {value::positive, {root_table<Lazy>::half_of_grid_barrier}};
     return {value::number};
   }
 
