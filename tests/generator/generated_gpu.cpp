@@ -8,6 +8,7 @@
 #include <chunked/ptx_kernel.hpp>
 
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -33,7 +34,7 @@ using test::results;
 
 constexpr const char* usage =
     "usage: generated_gpu FIRST COUNT [--dump DIR] [--threads N] [--modes N]\n"
-    "--modes runs only the first N jobs of each kernel. The first two are under stress.\n"
+    "--modes runs only the first N jobs of each kernel. The first three are under stress.\n"
     "--dump writes the source and the PTX of each seed that fails or hangs.";
 
 /// A wide grid has more blocks than a GPU holds at once.
@@ -56,6 +57,7 @@ struct mode {
   bool stress;
   bool outer_loops;
   bool wide;
+  bool restarts{};
 };
 
 void check(cudaError_t status) {
@@ -76,6 +78,7 @@ std::vector<mode> modes_for(const test::generated_kernel& kernel, std::uint32_t 
   const int medium_n = kernel.small_n + std::min(kernel.long_n / 4, 200);
   std::vector<mode> modes{{"stress, small n", kernel.small_n, true, false, false},
                           {"stress, medium n", medium_n, true, false, false},
+                          {"restarts, stress", medium_n, true, false, false, true},
                           {"0.2 ms, long n", kernel.long_n, false, false, false}};
   if (seed / 2 % 4 == 1) modes.push_back({"outer loops, stress", medium_n, true, true, false});
   if (seed / 2 % 4 == 1)
@@ -113,6 +116,31 @@ std::string describe_difference(const test::generated_kernel& kernel,
        << kernel.grid.volume() << " blocks of " << block << " threads";
   for (const std::string& flag : kernel.flags) text << ", " << flag;
   return text.str();
+}
+
+/// Cancels a job twice, and has it go on from its checkpoint, the first time in outer loops.
+/// Returns its output, or none for a kernel that runs as one launch. `run_job` sets `report`.
+template <class RunJob>
+std::vector<unsigned> run_with_restarts(chunked::options options, const chunked::report& report,
+                                        const RunJob& run_job) try {
+  static std::atomic<unsigned> jobs;
+  options.checkpoint.path =
+      std::filesystem::temp_directory_path() /
+      ("generated-" + std::to_string(getpid()) + '-' + std::to_string(++jobs));
+  for (int life = 0;; ++life) {
+    options.control = {};
+    options.suspend_in =
+        life == 1 ? chunked::suspend_in::outer_loops : chunked::suspend_in::every_loop;
+    options.on_progress = [&](const chunked::progress& now) {
+      if (life < 2 && now.slices == 2) options.control.cancel();
+    };
+    std::vector<unsigned> output = run_job(options);
+    if (life != 0 && !report.restored) throw std::runtime_error("the job was not restored");
+    if (report.outcome != chunked::outcome::cancelled) return output;
+  }
+} catch (const chunked::error& refusal) {
+  if (std::string(refusal.what()).find("runs as one launch") == std::string::npos) throw;
+  return {};
 }
 
 /// One thread's stream and buffers. They last until the process ends, since freeing them would wait
@@ -189,12 +217,19 @@ class worker {
       results_.add_warning(seed, warning.message);
     };
     chunked::report report;
-    const std::vector<unsigned> actual = output_of(kernel, [&] {
+    const auto run_job = [&](const chunked::options& own) {
       const dim3 grid(kernel.grid.x, kernel.grid.y, kernel.grid.z);
       const dim3 block(kernel.block.x, kernel.block.y, kernel.block.z);
-      report = chunked_launch({grid, block, kernel.shared_bytes, stream_}, options, sliced, out_,
-                              in_, how.n);
-    });
+      return output_of(kernel, [&] {
+        report = chunked_launch({grid, block, kernel.shared_bytes, stream_}, own, sliced, out_, in_,
+                                how.n);
+      });
+    };
+    if (how.restarts)
+      options.checkpoint.keep(out_, kernel.out_words()).input(in_, kernel.input.size());
+    const std::vector<unsigned> actual =
+        how.restarts ? run_with_restarts(options, report, run_job) : run_job(options);
+    if (actual.empty()) return;
     results_.add_job(how.name, report, actual == expected);
     if (actual == expected) return;
     const bool repeats = output_of(kernel, launch_plainly) == expected;
