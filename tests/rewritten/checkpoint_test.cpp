@@ -257,6 +257,17 @@ TEST_CASE("pointers whose order matters lie in one buffer, and keep their distan
   });
 }
 
+TEST_CASE("a thread is saved in an endless loop that does nothing") {
+  const scratch_folder folder;
+  interpreted_cuda cuda(test_gpu());
+  interpreted_module module(
+      cuda, kernel_text("bra $b; $a: add.u32 %r0, %r0, 1; $b: add.u32 %r0, %r0, 2; bra $a;"));
+  for (const bool is_second : {false, true}) {
+    module.run_job(main_kernel(1, 1, 1), saving_to(folder.path("c"), 2));
+    CHECK(module.report().restored == is_second);
+  }
+}
+
 TEST_CASE("each construct that a checkpoint cannot restore is named") {
   const scratch_folder folder;
   const auto check_refused = [&](const std::string& cause, const std::string& body,

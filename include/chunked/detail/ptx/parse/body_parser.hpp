@@ -65,6 +65,8 @@ class body_parser {
 
   id fall_into_new_block() {
     last().jump_to(last_id() + 1);
+    // It may be all that is left of an endless loop, for a checkpoint to name.
+    last().end_from.statement = statements_;
     return start_block();
   }
 
