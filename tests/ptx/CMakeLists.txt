@@ -16,10 +16,15 @@ chunked_join_sources(ptx_cases
   passes_test.cpp
   rounding_test.cpp
   shapes_test.cpp
+  short_loops_test.cpp
+  strips_test.cpp
+  uniformity_test.cpp
   waits_test.cpp
+  ../rewritten/batches_test.cpp
   ../rewritten/checkpoint_test.cpp
   ../rewritten/executor_test.cpp
   ../rewritten/file_test.cpp
+  ../rewritten/homes_test.cpp
   ../rewritten/kernel_cache_test.cpp
   ../rewritten/kills_test.cpp
   ../rewritten/pointers_test.cpp

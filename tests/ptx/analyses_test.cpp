@@ -36,8 +36,7 @@ ptx::loop_facts facts_of(const std::string& body) {
 
 std::uint64_t most_trips(const loop_form& form, const std::string& start,
                          const std::string& bound) {
-  return facts_of(form.text("mov." + form.type + " %i, " + start + ";", bound, ""))
-      .counted.most_trips;
+  return facts_of(form.text("mov." + form.type + " %i, " + start + ";", bound, "")).most_trips;
 }
 
 TEST_CASE("a branch dominates its arms and their join, and neither arm does") {
@@ -176,7 +175,7 @@ TEST_CASE("a counted loop is recognised however its test is written") {
 
   const std::string test = "setp.lt.s32 %p0, %r0, %n; @%p0 bra again;";
   const std::vector<std::string> uncounted{"add.s32 %r0, %r0, -1;" + test,
-                                           "add.s32 %r0, %r0, %r1;" + test,
+                                           "add.s32 %r1, %r1, 1; add.s32 %r0, %r0, %r1;" + test,
                                            rises + rises + test,
                                            "@%p1 " + rises + test,
                                            rises + "add.s32 %n, %n, %r1;" + test,

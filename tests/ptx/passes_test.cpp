@@ -61,7 +61,9 @@ TEST_CASE("a counted loop in strips makes the same trips, with bounds at its typ
     CHECK(jobs.check_job(quiet(1s)) == 1);
     CHECK(jobs.check_job(stressed()) > 1);
     // The strips have a bound of their own, and no counter.
-    CHECK(occurrences(jobs.last_loaded, "setp.ge.u" + form.type.substr(1) + " %r") != 0);
+    CHECK(occurrences(jobs.last_loaded, "selp.b" + form.type.substr(1) + " %r") +
+              occurrences(jobs.last_loaded, "min.u" + form.type.substr(1) + " %r") !=
+          0);
   }
   outputs.check();
 }
@@ -86,7 +88,7 @@ TEST_CASE("a loop that fuses between iterations has no shorter strip where its i
   const auto clamps_bound = [](const std::string& product) {
     const std::string body = "add.f32 %f0, %f0, %f1;" + product + " %f1, %f0, %f0;";
     const std::string first = "mov.u32 %i, %id; mov.b32 %f0, %x; mov.b32 %f1, %n;";
-    const std::string loop = loop_form{"u32", "ge", -1}.text(first, "%n", body);
+    const std::string loop = loop_form{"u32", "ge", -3}.text(first, "%n", body);
     return occurrences(rewritten(kernel_text(loop + "mov.b32 %x, %f0;")).text, "max.u32 %r") != 0;
   };
   CHECK(clamps_bound("mul.rn.f32"));
@@ -107,7 +109,7 @@ TEST_CASE("each loop that may be long gets one poll") {
   const std::string wait = "w: atom.exch.b32 %x, [%in], 1; setp.ne.u32 %p0, %x, 0; @%p0 bra w;";
   CHECK(polls_in(repeated(churn, "100")) == 0);
   CHECK(polls_in(repeated() + repeated()) == 2);
-  CHECK(polls_in(repeated(repeated(churn, "100"), "100")) == 1);
+  CHECK(polls_in(repeated(repeated(churn, "100"), "1000")) == 1);
   CHECK(polls_in(repeated(repeated())) == 2);
   CHECK(polls_in("endless: bra endless;") == 1);
   CHECK(polls_in("@%p0 bra b; a:" + churn + "b:" + churn + "@%p1 bra a;") == 1);

@@ -226,17 +226,18 @@ TEST_CASE("a loop that carries a product keeps the form of its test in strips") 
                     "again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3; add.s32 %x, %x, -1;" +
                     ending + "done: mov.b32 %x, %f1;"));
     CHECK(occurrences(made.text, "\n$poll") == 1);
-    const std::size_t start = made.text.find("mul.f32");
+    const std::size_t start = made.text.rfind("\n$", made.text.find("mul.f32")) + 1;
     return made.text.substr(start, made.text.find("\n$", start) - start);
   };
   // ptxas unrolls this one, so it keeps even its constant bound.
   const std::string direct = strips_of("setp.ne.s32 %p1, %x, 0; @%p1 bra again;");
   CHECK(occurrences(direct, "setp.ne.s32") == 1);
   CHECK_THAT(direct, ContainsSubstring(", 0;\n  @%r"));
-  // It unrolls neither of these.
-  CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @!%p1 bra again;"), ContainsSubstring("@!%r"));
+  CHECK(occurrences(direct, "nounroll") == 0);
+  // It unrolls neither of these, and must not with their new tests.
+  CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @!%p1 bra again;"), ContainsSubstring("nounroll"));
   CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;"),
-             ContainsSubstring("@!%r"));
+             ContainsSubstring("nounroll"));
 }
 
 /// A loop that carries a product, and whose `counting` takes %r0 from 0 to 5000 and sets %p0.

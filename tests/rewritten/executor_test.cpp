@@ -134,7 +134,7 @@ TEST_CASE("a stressed slice has a deadline of at most 5 ms") {
     chunked::detail::slice_plan plan{1, planned};
     if (is_stressed) plan.stress = chunked::detail::stress_for(0);
     chunked::detail::ptx::slice_parameters slice{};
-    chunked::detail::ticket_ledger({1, 1, 1}, 1).open(plan, slice);
+    chunked::detail::ticket_ledger({1, 1, 1}, {1}).open(plan, slice);
     return slice.deadline_ns;
   };
   CHECK(deadline_ns(1s, true) == 5'000'000);

@@ -98,7 +98,8 @@ TEST_CASE("a kernel is compiled once for each choice of loops, whatever its shap
       return loaded;
     };
     module.run_job(main_kernel(1, 1, 3), stressed());
-    module.run_job(main_kernel(5, 33, 2), quiet(chunked::duration(0.1)));
+    module.run_job(main_kernel(5, 33, 2), quiet(chunked::duration(0.1), true));
+    module.run_job(main_kernel(2, 32, 2), stressed());
     CHECK(loads == 1);
     for (int round = 0; round < 2; ++round) {
       module.run_job(main_kernel(1, 1, 3), stressed(chunked::suspend_in::outer_loops));

@@ -133,25 +133,6 @@ TEST_CASE("short loops before and after the main one have next to no share") {
   check_smooth(stores + repeated(work) + replaced(stores, "%r1", "%r2") + halving);
 }
 
-TEST_CASE("each block of one wave in turn is the first to be resumed") {
-  interpreted_cuda cuda(test_gpu());
-  interpreted_module module(cuda, kernel_text(repeated(work)));
-  auto* const firsts = static_cast<unsigned*>(cuda.allocate(4 * sizeof(unsigned)));
-  std::fill_n(firsts, 4, 0);
-  const std::string note =
-      "$located: { .reg .b64 at; .reg .b32 own; .reg .pred first; mov.u32 own, %ctaid.x; "
-      "setp.eq.u32 first, own, 0;"
-      "mad.wide.u32 at, %c_i, 4, " +
-      std::to_string(reinterpret_cast<std::uintptr_t>(firsts)) +
-      "; @first red.global.add.u32 [at], 1; }";
-  cuda.on_load = [&](const std::string& text) { return replaced(text, "$located:", note); };
-  const kernel_case kernel = main_kernel(4, 1, trips);
-  CHECK(module.run_job(kernel, quiet(300us)) == module.launch(kernel));
-  const auto [fewest, most] = std::minmax_element(firsts, firsts + 4);
-  CHECK(*fewest >= 4);
-  CHECK(*most <= *fewest + 4);
-}
-
 TEST_CASE("the time left is unknown in a loop that is not counted") {
   const std::string uncounted =
       "mov.u32 %r0, 1; $a:" + work +

@@ -88,6 +88,11 @@ inline constexpr shape shapes[] = {
   {"no_loop",           {{12, 33, 0}, {100'000, 256, 0}, {150'000'000, 256, 0}}, short_blocks},
   {"closed_kernel",     sized({2, 40, 300}, {8, 256, 8'000'000})},
 
+  // programs.cuh
+  {"tree_walk", {{1, 32, 1}, {528, 256, 4}, {528, 256, 1600}}},
+  {"solver",    sized({2, 32, 3}, {528, 256, 15'000}), cooperative | co_resident},
+  {"transport", sized({2, 9, 3}, {2112, 128, 2000})},
+  {"sweep",     sized({2, 64, 100}, {132, 64, 4'000'000})},
   // control_flow.cuh
   {"every_thread",          sized({2, 98, 60}, {264, 98, 6'500'000})},
   {"one_thread_in_a_block", sized({3, 1, 1000}, {3, 1, 6'500'000})},

@@ -9,6 +9,7 @@
 #include "shapes/control_flow.cuh"
 #include "shapes/hardware.cuh"
 #include "shapes/jumps.cuh"
+#include "shapes/programs.cuh"
 #include "shapes/rounding.cuh"
 #include "shapes/shared_memory.cuh"
 #include "shapes/thread_state.cuh"

@@ -179,6 +179,7 @@ struct block {
   suspension_point point{};
   /// ptxas may join it to a neighbour, and fuse a product in one with a sum in the other.
   bool must_stay_whole{};
+  bool starts_strip{};
   origin end_from{};
   /// Registers that count as read at its start, since a suspension looks at them.
   id_list observed{};

@@ -152,4 +152,16 @@ inline std::string_view find_special(const instruction& one, special_kind kind) 
   return {};
 }
 
+/// Whether it is cheap, cannot fail, and gives the same for the same operands in every launch.
+inline bool is_repeatable(const instruction& one) {
+  if (one.does == effect::constant_read) return true;
+  const bool is_real = one.opcode.find("f16") != std::string::npos || has_any(one, ".f32 .f64");
+  return one.does == effect::compute && !one.has(".cc") &&
+         find_special(one, special_kind::changing).empty() &&
+         (one.base() == "mov" ||
+          (!is_real && is_among(one.base(),
+                                "cvta cvt add sub mul mad shl shr and or xor not neg min max setp "
+                                "selp bfi bfe")));
+}
+
 }  // namespace chunked::detail::ptx

@@ -30,6 +30,7 @@ struct kernel_plan {
   id kernel{};
   bool control_is_shared{};
   bool table_is_constant{};
+  bool runs_batches{};
   unsigned registers{};
   id stand_ins{};
   std::vector<instruction> hoisted{};
@@ -174,8 +175,11 @@ class module_writer {
   void write_kernel(const id_list& functions) {
     std::string cold;
     std::string opening;
-    text_.define("take_waiting_block", "");
-    text_.define("clear_control", "");
+    for (const char* const name :
+         {"follow_first_wave", "take_waiting_block", "clear_control", "swap_homes"})
+      text_.define(name, "");
+    text_.define("exit_if_refused", text_.fill(exit_if_refused));
+    text_.define("size_batch", plan_->runs_batches ? text_.fill(size_batch) : "");
     if (suspends()) {
       survey_state(functions);
       state_copies copies(state_, text_);
@@ -207,7 +211,11 @@ class module_writer {
     *out_ += opening;
     if (!plan_->control_is_shared) *out_ += text_.fill(find_global_control);
     *out_ += text_.fill(block_entry);
-    if (suspends()) write_start();
+    if (suspends()) {
+      write_start();
+    } else {
+      *out_ += text_.fill("#exit_if_refused\n");
+    }
     printer_->add_blocks(kernel_->code, *out_);
     *out_ += joined({cold, "}\n"});
   }
@@ -226,10 +234,7 @@ class module_writer {
   }
 
   void write_start() {
-    *out_ += text_.fill(
-        "  mov.pred %c_resuming, 0;\n  setp.ne.u32 %c_p, %c_n, #fresh;\n  @%c_p bra.uni "
-        "$restore;\n");
-    *out_ += start_of_thread;
+    *out_ += text_.fill(start_of_thread);
     for (const instruction& one : plan_->hoisted) printer_->add_instruction(one, *out_);
     *out_ += "  @%c_resuming bra.uni $dispatch0;\n";
   }

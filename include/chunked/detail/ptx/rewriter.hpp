@@ -12,12 +12,14 @@
 #include <chunked/detail/ptx/passes/keep_rounding.hpp>
 #include <chunked/detail/ptx/passes/link_callees.hpp>
 #include <chunked/detail/ptx/passes/measure_progress.hpp>
+#include <chunked/detail/ptx/passes/meet_before_loops.hpp>
 #include <chunked/detail/ptx/passes/place_guards.hpp>
 #include <chunked/detail/ptx/passes/place_polls.hpp>
 #include <chunked/detail/ptx/passes/remove_dead_code.hpp>
 #include <chunked/detail/ptx/passes/repeat_products.hpp>
 #include <chunked/detail/ptx/passes/replace_block_indices.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
+#include <chunked/detail/ptx/passes/run_in_batches.hpp>
 #include <chunked/detail/ptx/passes/share_variables.hpp>
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
@@ -156,7 +158,7 @@ class rewriter {
       result_.construct = settings.why_never;
     } else if (result_.construct.empty()) {
       result_.construct = obstacles.recursion();
-      try_suspending(settings.suspends == suspension::every_loop, has_shared_memory);
+      try_suspending(settings, has_shared_memory, waits_for != awaited::nobody);
     }
     // With no poll to end a wait, a block or a lane that it waits for might never get its turn.
     const bool may_starve = result_.may_wait || (may_lose_yield && waits_for != awaited::nobody);
@@ -190,19 +192,22 @@ class rewriter {
   }
 
   /// It works on a copy, so that an obstacle leaves the kernel as it was.
-  void try_suspending(bool in_every_loop, bool has_shared_memory) {
+  void try_suspending(const rewrite_settings& settings, bool has_shared_memory, bool has_waits) {
     try {
       body code = kernel().code;
-      poll_placer polls(code, has_shared_memory);
+      poll_placer polls(code, has_shared_memory, settings.has_whole_warps,
+                        {kernel().parameters, settings.launch, settings.has_many_waves});
       const progress_planner planner(code, polls.facts(), kernel().parameters);
       const state_describer* const describer = plan_.describer;
-      bool has_points =
-          polls.run(in_every_loop, describer != nullptr ? &describer->entries() : nullptr);
-      if (has_points) guard_placer(code).run();
+      bool has_points = polls.run(settings.suspends == suspension::every_loop,
+                                  describer != nullptr ? &describer->entries() : nullptr);
+      if (has_points) place_guards(code, settings.has_whole_warps, has_waits);
       if (describer != nullptr && describer->add_entries(code)) has_points = true;
       if (has_points) {
         product_repeater(code, polls.relies_on_lockstep()).run();
-        progress_plan progress = planner.run(code);
+        // Many waves are a fine enough measure, and their blocks may be too short to pay for
+        // another.
+        progress_plan progress = settings.has_many_waves ? progress_plan{} : planner.run(code);
         if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
@@ -212,12 +217,31 @@ class rewriter {
         plan_.progress = std::move(progress);
         kernel().code = std::move(code);
         result_.slicing = slicing::in_loops;
+      } else if (settings.has_many_waves && !has_shared_memory && !polls.relies_on_lockstep() &&
+                 result_.construct.empty()) {
+        result_.longest_batch =
+            batch_maker(kernel().code, plan_.control_is_shared).run(polls.facts());
+        plan_.runs_batches = result_.longest_batch > 1;
       }
+      result_.assumed = polls.assumptions();
       if (!polls.gap().empty()) result_.construct = polls.gap();
     } catch (const obstacle& found) {
       if (found.allows == slicing::not_at_all) throw;
       result_.construct = found.construct;
     }
+  }
+
+  void place_guards(body& code, bool has_whole_warps, bool has_waits) const {
+    if (!has_waits) {
+      loop_meeting_placer meetings(code, has_whole_warps);
+      if (meetings.keeps_meetings_together()) {
+        // Threads of a checkpoint may go on in the middle of a loop, past a meeting before it.
+        if (plan_.describer == nullptr || plan_.describer->entries().empty())
+          meetings.run(plan_.describer != nullptr);
+        return guard_placer(code).run_together(has_whole_warps);
+      }
+    }
+    guard_placer(code).run();
   }
 
   program program_;

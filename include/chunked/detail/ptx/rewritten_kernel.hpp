@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chunked/detail/ptx/obstacle.hpp>
+#include <chunked/detail/ptx/trip_bounds.hpp>
+#include <chunked/detail/ptx/value_ranges.hpp>
 #include <chunked/detail/ptx/work_estimate.hpp>
 
 #include <cstdint>
@@ -38,6 +40,10 @@ struct rewrite_settings {
   /// If no thread is to be suspended, the construct to name for that.
   const char* why_never = "";
   const saving_request* saving{};  ///< Null for a job without a checkpoint.
+  bool has_whole_warps{};          ///< The block's size along x is a multiple of 32.
+  bool has_many_waves{};
+  /// If not null, loops may be taken for short that are so in this launch.
+  const launch_values* launch{};
 };
 
 /// An entry of the rewritten module's table of addresses.
@@ -72,6 +78,8 @@ struct rewritten_kernel {
   /// These are 0 if no thread is ever suspended. Dynamic shared memory comes on top of the first.
   std::uint64_t block_record_bytes{};
   std::uint64_t warp_record_bytes{};
+  std::uint32_t longest_batch = 1;  ///< The most blocks that one of a launch may run.
+  trip_assumptions assumed{};
   std::vector<weighed_loop> loops{};       ///< Those that its progress is taken from.
   std::shared_ptr<const state_map> map{};  ///< For a job with a checkpoint.
 };

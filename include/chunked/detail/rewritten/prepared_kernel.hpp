@@ -4,18 +4,19 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/module_api.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/index_range.hpp>
 #include <chunked/detail/kernel/shape_checks.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/rewritten/loaded_rewrite.hpp>
 #include <chunked/detail/rewritten/original_kernel.hpp>
+#include <chunked/detail/rewritten/rewrite_variants.hpp>
 
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -32,6 +33,15 @@ inline unsigned register_cap(unsigned used, unsigned most_warps) {
   while (cap < 255 && warps_with(cap + 1) == warps_with(cap)) ++cap;
   return cap;
 }
+
+/// The same if only so many warps have to fit. A rewrite has no use for more than a few dozen more.
+inline unsigned register_cap(unsigned used, unsigned most_warps, unsigned needed_warps) {
+  const unsigned tight = register_cap(used, most_warps);
+  return std::clamp(512 / ((needed_warps + 3) / 4) / 8 * 8, tight, (std::min)(tight + 32, 255U));
+}
+
+/// A grid has a block in a batch for each so many waves.
+inline constexpr std::uint64_t waves_for_batch = 16;
 
 /// A kernel with no slice in one CUDA context, and the rewrites of it that jobs have needed. Any
 /// number of threads may use it.
@@ -53,8 +63,9 @@ class prepared_kernel {
 
   /// Refuses a call that the kernel cannot take.
   /// @param saving Null for a job without a checkpoint.
+  /// @param is_stressed If so, or with a checkpoint, no loop is short because of the arguments.
   choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted,
-                const ptx::saving_request* saving) {
+                const ptx::saving_request* saving, bool is_stressed = false) {
     std::unique_lock lock(mutex_);
     if (!original_) {
       original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
@@ -72,10 +83,19 @@ class prepared_kernel {
                         call.config.cooperative,
                         settings,
                         saving,
-                        saving != nullptr ? saving->key() : std::string()};
-    if (last_choice_.original == nullptr || !asked.is_like(last_request_)) {
+                        saving != nullptr ? saving->key() : std::string(),
+                        call.config.block.x % 32 == 0,
+                        saving == nullptr && !is_stressed};
+    const dim3 grid = call.config.grid;
+    const dim3 block = call.config.block;
+    const ptx::launch_values launch{
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, call.arguments, call.sizes};
+    const std::uint64_t blocks = volume(grid);
+    if (last_choice_.original == nullptr || !asked.is_like(last_request_) ||
+        blocks < served_blocks_.begin || blocks >= served_blocks_.end ||
+        !variants_.last_serves(launch)) {
       last_choice_ = {};
-      last_choice_ = choose_anew(cuda, asked, call.config.stream);
+      last_choice_ = choose_anew(cuda, asked, launch, call.config);
       last_request_ = asked;
     }
     if (call.config.cooperative) {
@@ -96,12 +116,15 @@ class prepared_kernel {
     module_api::shared_settings settings{};
     const ptx::saving_request* saving{};  ///< It lasts only for the call.
     std::string saving_key{};
+    bool has_whole_warps{};
+    bool may_assume{};
 
     [[nodiscard]] bool is_like(const request& other) const {
       return suspends == other.suspends && threads == other.threads &&
              shared_bytes == other.shared_bytes && is_cooperative == other.is_cooperative &&
              settings.max_dynamic_bytes == other.settings.max_dynamic_bytes &&
-             settings.carveout == other.settings.carveout && saving_key == other.saving_key;
+             settings.carveout == other.settings.carveout && saving_key == other.saving_key &&
+             has_whole_warps == other.has_whole_warps && may_assume == other.may_assume;
     }
   };
 
@@ -122,51 +145,80 @@ class prepared_kernel {
   }
 
   CHUNKED_DETAIL_COLD choice choose_anew(cuda_api& cuda, const request& asked,
-                                         cudaStream_t stream) {
+                                         const ptx::launch_values& launch,
+                                         const launch_config& config) {
     const auto fitting = [&](cudaFunction_t function, std::size_t more_bytes) {
       return modules_->blocks_per_multiprocessor(function, asked.threads,
                                                  asked.shared_bytes + more_bytes);
     };
     const int before = fitting(original_->function(), 0);
-    const bool may_have_room =
+    const auto multiprocessors =
+        static_cast<std::uint64_t>(cuda.attribute(cudaDevAttrMultiProcessorCount));
+    const std::uint64_t blocks = volume(config.grid);
+    const std::uint64_t many =
+        2 * waves_for_batch * static_cast<std::uint64_t>(before) * multiprocessors;
+    const auto needed = static_cast<int>(
+        (std::min)(static_cast<std::uint64_t>(before), (blocks - 1) / multiprocessors + 1));
+    ptx::rewrite_settings settings = settings_for(cuda, asked, launch);
+    settings.has_many_waves = blocks >= many;
+    settings.has_room_in_shared =
         original_->attributes().sharedSizeBytes + control_bytes <= most_static_shared_bytes &&
         fitting(original_->function(), control_bytes) == before;
-    const loaded_rewrite<Lazy>* rewrite = &load(cuda, asked, may_have_room, stream);
-    if (rewrite->is_sliced() && may_have_room && fitting(rewrite->function(), 0) < before) {
-      rewrite = &load(cuda, asked, false, stream);
+
+    // The first job decides how many registers a rewrite may have. Any that needs more blocks at
+    // once then gets one with as few as the original.
+    const auto most_warps =
+        static_cast<unsigned>(cuda.attribute(cudaDevAttrMaxThreadsPerMultiProcessor)) / 32;
+    const auto used = static_cast<unsigned>(original_->attributes().numRegs);
+    if (first_cap_ == 0)
+      first_cap_ =
+          register_cap(used, most_warps,
+                       static_cast<unsigned>((std::max)(needed, 1) * ((asked.threads + 31) / 32)));
+    settings.registers = first_cap_;
+    const loaded_rewrite<Lazy>* rewrite = &load(cuda, asked, settings, config.stream);
+    const auto is_cramped = [&] {
+      return rewrite->is_sliced() && fitting(rewrite->function(), 0) < needed;
+    };
+    if (is_cramped()) {
+      settings.registers = register_cap(used, most_warps);
+      rewrite = &load(cuda, asked, settings, config.stream);
+    }
+    if (is_cramped()) {
+      settings.has_room_in_shared = false;
+      rewrite = &load(cuda, asked, settings, config.stream);
     }
     choice made{rewrite, rewrite->kernel().construct.c_str(), original_->function(),
                 original_->name().c_str()};
     int after = rewrite->is_sliced() ? fitting(rewrite->function(), 0) : 0;
-    if (after == 0 || (after < before && (asked.is_cooperative || rewrite->kernel().may_wait))) {
+    if (after == 0 || (after < needed && (asked.is_cooperative || rewrite->kernel().may_wait))) {
       if (rewrite->is_sliced())
         made.obstacle = "blocks that must run together, and no room to spare";
       made.rewrite = nullptr;
       after = before;
     }
-    made.resident = static_cast<std::uint64_t>(
-        (std::max)(1, after * cuda.attribute(cudaDevAttrMultiProcessorCount)));
+    made.resident =
+        (std::max<std::uint64_t>)(1, static_cast<std::uint64_t>(after) * multiprocessors);
+    served_blocks_ = settings.has_many_waves ? index_range{many, UINT64_MAX} : index_range{0, many};
+    if (after < before && after >= needed) served_blocks_.end = made.resident + 1;
     return made;
   }
 
-  const loaded_rewrite<Lazy>& load(cuda_api& cuda, const request& asked, bool has_room,
-                                   cudaStream_t stream) {
+  static ptx::rewrite_settings settings_for(cuda_api& cuda, const request& asked,
+                                            const ptx::launch_values& launch) {
     const bool is_before_volta = cuda.attribute(cudaDevAttrComputeCapabilityMajor) < 7;
-    const ptx::suspension suspends = is_before_volta ? ptx::suspension::never : asked.suspends;
-    auto& known = rewrites_[ptx::joined({std::to_string(static_cast<int>(suspends)),
-                                         has_room ? " shared " : " global ", asked.saving_key})];
-    if (!known) {
-      const auto most_warps =
-          static_cast<unsigned>(cuda.attribute(cudaDevAttrMaxThreadsPerMultiProcessor)) / 32;
-      const auto registers = static_cast<unsigned>(original_->attributes().numRegs);
-      known = std::make_unique<loaded_rewrite<Lazy>>(
-          cuda, *modules_, original_->function(),
-          original_->rewrite({suspends, has_room, register_cap(registers, most_warps),
-                              is_before_volta ? "to run on a device before Volta"
-                                              : "more state than half of the free device memory",
-                              asked.saving}),
-          stream);
-    }
+    ptx::rewrite_settings settings{is_before_volta ? ptx::suspension::never : asked.suspends};
+    settings.why_never = is_before_volta ? "to run on a device before Volta"
+                                         : "more state than half of the free device memory";
+    settings.saving = asked.saving;
+    settings.has_whole_warps = asked.has_whole_warps;
+    if (asked.may_assume) settings.launch = &launch;
+    return settings;
+  }
+
+  const loaded_rewrite<Lazy>& load(cuda_api& cuda, const request& asked,
+                                   const ptx::rewrite_settings& settings, cudaStream_t stream) {
+    const loaded_rewrite<Lazy>* const known =
+        &variants_.find(cuda, *modules_, *original_, settings, stream);
     if (!known->is_sliced()) return *known;
     const int room = cuda.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) -
                      static_cast<int>(known->attributes().sharedSizeBytes);
@@ -181,10 +233,11 @@ class prepared_kernel {
   cudaFunction_t function_;
   std::mutex mutex_;
   std::unique_ptr<original_kernel<Lazy>> original_;
-  /// By where threads are suspended, where the control may lie, and what a checkpoint asks.
-  std::map<std::string, std::unique_ptr<loaded_rewrite<Lazy>>> rewrites_;
+  rewrite_variants<Lazy> variants_;
   request last_request_;
   choice last_choice_;
+  index_range served_blocks_;  ///< The sizes of grid that it serves too.
+  unsigned first_cap_{};
 };
 
 }  // namespace chunked::detail

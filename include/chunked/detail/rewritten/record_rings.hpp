@@ -28,13 +28,11 @@ struct record_rings {
 
   [[nodiscard]] std::uint64_t warps() const { return 3 * warps_at_once; }
   [[nodiscard]] std::uint64_t bytes() const {
-    return table_offset() + blocks * sizeof(std::uint32_t);
+    return homes_offset() + sizeof(std::uint32_t) * 2 * ptx::home_count * ptx::blocks_per_home;
   }
 
-  /// @param is_one_wave All blocks of the grid run at once.
-  void describe_in(ptx::slice_parameters& slice, std::byte* memory, bool is_one_wave) const {
-    if (is_one_wave)
-      slice.record_of_block = reinterpret_cast<std::uint32_t*>(memory + table_offset());
+  void describe_in(ptx::slice_parameters& slice, std::byte* memory) const {
+    slice.homes = reinterpret_cast<std::uint32_t*>(memory + homes_offset());
     slice.block_records = memory;
     slice.warp_records = memory + warps_offset();
     slice.block_record_count = static_cast<std::uint32_t>(blocks);
@@ -52,7 +50,7 @@ struct record_rings {
   static constexpr std::uint64_t alignment = 128;
 
   [[nodiscard]] std::uint64_t warps_offset() const { return (blocks + 1) * block_bytes; }
-  [[nodiscard]] std::uint64_t table_offset() const {
+  [[nodiscard]] std::uint64_t homes_offset() const {
     return warps_offset() + (warps() + 1) * warp_bytes;
   }
 };

@@ -45,8 +45,9 @@ struct rewritten_job {
   }
 
   report run(const job_settings& settings, job_saver& saver) const {
-    kernel_executor<rewritten_slices<Lazy>> work(
-        cuda, launch_for(*settings.given, settings.sharer != nullptr));
+    auto launch = launch_for(*settings.given, settings.sharer != nullptr);
+    launch.is_stressed = settings.stress;
+    kernel_executor<rewritten_slices<Lazy>> work(cuda, launch);
     return run_job(work, settings, saver);
   }
 

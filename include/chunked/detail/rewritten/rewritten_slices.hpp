@@ -48,6 +48,7 @@ class rewritten_slices {
     /// Whether it is shared or has a checkpoint, neither of which one launch of the original can.
     bool needs_slices{};
     const ptx::saving_request* saving{};
+    bool is_stressed{};
   };
 
   rewritten_slices(cuda_api& cuda, const launch_type& launch)
@@ -61,7 +62,8 @@ class rewritten_slices {
     kernel_ = &kernel_cache<Lazy>::find(*modules_, context_, *launch.call);
     job_ = describe_device_job(cuda);
     job_.identity = kernel_;
-    if (!set_up(kernel_->choose(cuda, *launch.call, launch.suspends, launch.saving))) {
+    if (!set_up(kernel_->choose(cuda, *launch.call, launch.suspends, launch.saving,
+                                launch.is_stressed))) {
       set_up(kernel_->choose(cuda, *launch.call, ptx::suspension::never, launch.saving));
     }
     if (launch.needs_slices && chosen_.rewrite == nullptr) refuse_one_launch(chosen_.obstacle);
@@ -173,7 +175,13 @@ class rewritten_slices {
           (std::min)(geometry.max_window, (bytes - controls_offset) / control_bytes);
     }
     describe_job_to_device();
-    ledger_ = ticket_ledger(geometry, 0, config_.cooperative);
+    ticket_ledger::dealing deals{
+        0, static_cast<std::uint64_t>(cuda_->attribute(cudaDevAttrMultiProcessorCount)),
+        config_.cooperative, batch_for(chosen)};
+    geometry.resident *= deals.batch;
+    geometry.max_window *= deals.batch;
+    geometry.skip_cost /= deals.batch;
+    ledger_ = ticket_ledger(geometry, deals);
     if (chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) return true;
 
     pool_demand demand = describe_state(*cuda_, chosen.rewrite->attributes(), config_);
@@ -183,11 +191,18 @@ class rewritten_slices {
     const record_rings rings(chosen.rewrite->kernel(), demand, config_.shared_bytes);
     std::byte* const memory = space()->pool().reserve(*cuda_, rings.bytes());
     if (memory == nullptr) return false;
-    rings.describe_in(slice_, memory,
-                      geometry.blocks <= (std::min)(chosen.resident, demand.resident_blocks));
+    rings.describe_in(slice_, memory);
     share_out_loops<Lazy>(chosen.rewrite->kernel().loops, *call_, slice_);
-    ledger_ = ticket_ledger(geometry, demand.resident_blocks, config_.cooperative);
+    deals.most_waiting = demand.resident_blocks;
+    ledger_ = ticket_ledger(geometry, deals);
     return true;
+  }
+
+  /// Long batches of a small grid would leave much of the device idle at its end.
+  [[nodiscard]] std::uint32_t batch_for(const choice& chosen) const {
+    return static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(volume(config_.grid) / (waves_for_batch * chosen.resident), 1,
+                                  chosen.rewrite->kernel().longest_batch));
   }
 
   void describe_job_to_device() {

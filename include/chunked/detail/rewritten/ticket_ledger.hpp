@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/job/executor.hpp>
+#include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/rewritten/suspended_progress.hpp>
 #include <chunked/detail/sizing/job_geometry.hpp>
@@ -20,12 +21,16 @@ class ticket_ledger {
  public:
   ticket_ledger() = default;
 
-  /// @param most_waiting The most blocks that can be suspended at once, or 0 if none ever is.
-  ticket_ledger(const job_geometry& job, std::uint64_t most_waiting, bool is_cooperative = false)
-      : job_(job),
-        most_waiting_(most_waiting),
-        is_cooperative_(is_cooperative),
-        fresh_{0, job.blocks} {}
+  /// How a job's blocks are dealt to its launches.
+  struct dealing {
+    std::uint64_t most_waiting{};  ///< That can be suspended at once, or 0 if none ever is.
+    std::uint64_t multiprocessors{1};
+    bool is_cooperative{};
+    std::uint32_t batch{1};  ///< The job's blocks for each of a launch.
+  };
+
+  ticket_ledger(const job_geometry& job, const dealing& deals)
+      : job_(job), deals_(deals), fresh_{0, job.blocks} {}
 
   /// The blocks that have not started. No launch is in flight during these three.
   [[nodiscard]] index_range fresh() const { return fresh_; }
@@ -38,25 +43,34 @@ class ticket_ledger {
 
   /// Sets the fields that differ between launches.
   void open(const slice_plan& plan, ptx::slice_parameters& slice) {
-    const bool rotates = slice.record_of_block != nullptr && may_rotate() && !plan.stress;
-    slice.admits_all = is_cooperative_ || rotates ? 1 : 0;
-    slice.rotation = rotates ? next_rotation() : 0;
+    const bool admits_wave = deals_.is_cooperative || (!plan.stress && should_admit_wave());
+    std::uint64_t turns = deals_.is_cooperative ? left() : turns_for(plan);
+    // Each multiprocessor needs as many as it has suspended, whatever the others have.
+    if (admits_wave && (waiting_ != 0 || opened_ != closed_)) {
+      turns = (std::max)(turns, (std::min)(ptx::round_up(job_.blocks, deals_.multiprocessors),
+                                           job_.resident));
+    }
+    turns = ptx::round_up((std::max<std::uint64_t>)(turns, 1), deals_.batch);
+    turns_[opened_++ % max_in_flight] = turns;
+    slice.batch = deals_.batch;
+    slice.turns = static_cast<std::uint32_t>(turns / deals_.batch);
+    slice.first_wave = static_cast<std::uint32_t>((std::min)(turns, job_.resident) / deals_.batch);
+    slice.admitted = admits_wave ? slice.first_wave : 0;
     slice.blocks = fresh_.end;
-    slice.turns = static_cast<std::uint32_t>(slice.admits_all != 0 ? left() : turns_for(plan));
-    slice.turns = turns_[opened_++ % max_in_flight] = (std::max)(slice.turns, 1U);
-    slice.may_be_empty = plan.queued && !is_cooperative_ ? 1 : 0;
+    slice.may_be_empty = plan.queued && !deals_.is_cooperative ? 1 : 0;
     slice.deadline_ns = static_cast<std::uint64_t>(plan.deadline.count() * 1e9);
     deadline_ = plan.deadline;
     // A device makes one or two cycles in a nanosecond.
-    for (slice.poll_cycles = 1; slice.poll_cycles < plan.strip.count() * 1.5e9;)
-      slice.poll_cycles *= 2;
-    slice.longest_strip = ~0U;
+    std::uint32_t cycles = 1;
+    while (cycles < plan.strip.count() * 1.5e9) cycles *= 2;
+    slice.poll_bits = ~(cycles - 1);
+    slice.strip_mask = ~0U;
     slice.stress_seed = slice.stress_odds = 0;
     if (!plan.stress) return;
     // A thread that waits for a suspended one may be long in drawing its own lot.
     slice.deadline_ns = (std::min)(slice.deadline_ns, longest_stressed_ns);
-    slice.poll_cycles = 0;
-    slice.longest_strip = 1 + (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);
+    slice.poll_bits = ~0U;
+    slice.strip_mask = (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);
     slice.stress_seed = plan.stress->seed;
     slice.stress_odds = ~0U / (plan.stress->last_strip + 1);
   }
@@ -70,12 +84,11 @@ class ticket_ledger {
           "the state of the suspended blocks is too large to save, because more ran at once "
           "than the device says that it holds. Launch fewer blocks.");
     }
-    const std::uint64_t offered =
-        (std::min<std::uint64_t>)(turns_[closed_++ % max_in_flight], left());
+    const std::uint64_t offered = (std::min)(turns_[closed_++ % max_in_flight], left());
     slice_result result;
     result.partly_done = progress_.add(record, waiting_, job_.blocks <= job_.resident);
     result.is_uncounted = record.is_work_unknown != 0;
-    knows_records_ = knows_records_ || record.resumed == waiting_;
+
     fresh_.begin += record.fresh;
     waiting_ = waiting_ - record.resumed + record.suspended;
 
@@ -83,7 +96,7 @@ class ticket_ledger {
     slice_measurement& measured = result.measurement;
     measured.ran = std::uint64_t{record.fresh} + record.resumed;
     measured.refused = offered - measured.ran;
-    measured.loops = {most_waiting_ != 0, record.resumed, record.suspended};
+    measured.loops = {deals_.most_waiting != 0, record.resumed, record.suspended};
     if (record.opened_at == 0) return result;
     const auto since_opening = [&](std::uint64_t time) {
       return duration{static_cast<double>(time - (std::min)(time, record.opened_at)) * 1e-9};
@@ -91,17 +104,13 @@ class ticket_ledger {
     measured.elapsed = (std::max)(since_opening(record.closed_at) - closing_time, duration::zero());
     if (record.last_ticket_at != 0) measured.window_time = since_opening(record.last_ticket_at);
     // Such as by another program's work. Blocks that are let in late would overrun the budget.
-    is_crowded_ = measured.refused != 0 || (record.last_ticket_at != 0 &&
-                                            since_opening(record.last_ticket_at) > deadline_ / 2);
+    is_crowded_ = record.first_wave_at == 0 || since_opening(record.first_wave_at) > deadline_ / 2;
     return result;
   }
 
   [[nodiscard]] running_work running() const {
     if (opened_ == closed_) return {};
-    std::uint64_t end = fresh_.begin;
-    for (std::uint64_t slice = closed_; slice < opened_; ++slice)
-      end += turns_[slice % max_in_flight];
-    return {{fresh_.begin, (std::min)(end, fresh_.end)}, waiting_, {0, fresh_.begin}};
+    return {{fresh_.begin, end_in_flight()}, waiting_, {0, fresh_.begin}};
   }
 
  private:
@@ -110,15 +119,19 @@ class ticket_ledger {
   /// As of the last record. It never grows.
   [[nodiscard]] std::uint64_t left() const { return fresh_.size() + waiting_; }
 
-  [[nodiscard]] bool may_rotate() const {
-    return knows_records_ && !is_crowded_ && waiting_ == job_.blocks &&
-           job_.blocks <= job_.max_window;
+  /// Of the blocks that the launches in flight may start.
+  [[nodiscard]] std::uint64_t end_in_flight() const {
+    std::uint64_t end = fresh_.begin;
+    for (std::uint64_t slice = closed_; slice < opened_; ++slice)
+      end += turns_[slice % max_in_flight];
+    return (std::min)(end, fresh_.end);
   }
 
-  /// Steps of the golden ratio give each block about the same time in each rank.
-  std::uint32_t next_rotation() {
-    turn_ += 0x9E3779B9U;
-    return static_cast<std::uint32_t>((turn_ * job_.blocks >> 32) + 1);
+  /// Fresh blocks keep the device evenly full, except at the start and after the last of them. A
+  /// block that comes late does little harm only if it can be suspended.
+  [[nodiscard]] bool should_admit_wave() const {
+    const bool is_start = opened_ == closed_ && waiting_ == 0;
+    return deals_.most_waiting != 0 && !is_crowded_ && (is_start || end_in_flight() == fresh_.end);
   }
 
   [[nodiscard]] std::uint64_t turns_for(const slice_plan& plan) const {
@@ -126,22 +139,20 @@ class ticket_ledger {
     // bounds their number. Half of the fresh blocks wait, so that even two take two slices.
     if (plan.stress) return (std::min)(waiting_ + (fresh_.size() + 1) / 2, job_.resident);
     // The device may be a launch ahead, and have suspended a wave that is not known here.
-    const std::uint64_t unknown = opened_ != closed_ ? (std::min)(most_waiting_, job_.resident) : 0;
+    const std::uint64_t unknown =
+        opened_ != closed_ ? (std::min)(deals_.most_waiting, job_.resident) : 0;
     return (std::min)({plan.window + (std::max)(waiting_, unknown), left(), job_.max_window});
   }
 
   job_geometry job_;
-  std::uint64_t most_waiting_{};
-  bool is_cooperative_{};
-  std::array<std::uint32_t, max_in_flight> turns_{};
+  dealing deals_;
+  std::array<std::uint64_t, max_in_flight> turns_{};  ///< In blocks of the job.
   std::uint64_t opened_{};
   std::uint64_t closed_{};
   index_range fresh_;
   std::uint64_t waiting_{};
   suspended_progress progress_;
   duration deadline_{};
-  std::uint32_t turn_{};
-  bool knows_records_{};  ///< The device has noted each block's, which a restore does not.
   bool is_crowded_{};
 };
 

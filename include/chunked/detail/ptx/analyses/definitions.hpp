@@ -52,7 +52,33 @@ class definitions {
     return source.kind == term_kind::number ? source : value;
   }
 
+  /// What the instruction at a place copies, or an empty text. Compilers set several registers from
+  /// one that they write again later, so this looks through such a one.
+  [[nodiscard]] term copied_at(location place, const flow_graph& graph) const {
+    for (int steps = 0; steps < 8 && place.block != none; ++steps) {
+      const instruction& copy = at(place);
+      if (copy.base() != "mov" || copy.guard != none || copy.reg(0) == none) break;
+      if (copy.reg(1) == none || of(copy.reg(1)).size() == 1) return copy.single(1);
+      place = last_write(copy.reg(1), place, graph);
+    }
+    return {};
+  }
+
  private:
+  /// Before a place, on the only way there.
+  [[nodiscard]] location last_write(id reg, location place, const flow_graph& graph) const {
+    for (int steps = 0; steps < 4; ++steps) {
+      location found;
+      for (const location write : of(reg)) {
+        if (write.block == place.block && write.index < place.index) found = write;
+      }
+      const id_list& before = graph.predecessors(place.block);
+      if (found.block != none || before.size() != 1) return found;
+      place = {before[0], none};
+    }
+    return {};
+  }
+
   const body* code_;
   std::vector<std::vector<location>> places_;
 };

@@ -51,6 +51,7 @@ class liveness {
     const block& scanned = code_->blocks[at];
     id_list regs;
     if (scanned.point.waiting_since != none) note_read(scanned.point.waiting_since, at);
+    if (scanned.point.mask.kind == term_kind::reg) note_read(scanned.point.mask.index, at);
     for (const id reg : scanned.observed) note_read(reg, at);
     for (const instruction& one : scanned.code) {
       regs.clear();

@@ -5,8 +5,11 @@
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/trip_counts.hpp>
 #include <chunked/detail/ptx/analyses/unrolling.hpp>
+#include <chunked/detail/ptx/analyses/value_formulas.hpp>
 #include <chunked/detail/ptx/analyses/waits.hpp>
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/trip_bounds.hpp>
+#include <utility>
 
 #include <algorithm>
 #include <cstddef>
@@ -15,11 +18,23 @@
 
 namespace chunked::detail::ptx {
 
-/// The cost of the code that a thread runs between two polls, and the most that a short loop has.
+/// The cost of the code that a thread runs between two polls. A loop of no more is short.
 inline constexpr std::uint64_t strip_cost = 16'384;
+/// Dearer loops are short for as long as those in one loop, or in none, together cost no more.
+inline constexpr std::uint64_t most_unpolled_cost = 4 * strip_cost;
+
+/// What may be known of a kernel's loops besides its code.
+struct loop_knowledge {
+  id_list parameters{};
+  const launch_values* launch{};  ///< Null if the rewrite is to serve any.
+  /// Whether the launch may also make an outermost loop short.
+  bool has_many_waves{};
+};
 
 struct loop_facts {
   counted_loop counted{};
+  std::uint64_t most_trips = unbounded;
+  bool has_constant_trips{};  ///< Whether ptxas too can tell their number.
   awaited waits_for{};
   bool yields{};  ///< See loop_wait.
   /// Of one iteration, with the short loops inside it.
@@ -36,27 +51,36 @@ struct loop_facts {
   /// Of one iteration, with the loops that ptxas may unroll whole inside it.
   std::uint64_t instructions{};
   bool holds_lasting_loop{};
+  bool has_meeting{};  ///< In it, or in a loop inside it.
+  /// It has one exit before its latch, on a condition that each iteration computes once.
+  bool breaks_in_each_iteration{};
 };
 
 /// Works out the facts of each loop, from the inner ones outwards.
 template <class Lazy = void>
 class loop_survey {
  public:
-  loop_survey(const body& code, const loop_nest& nest, const definitions& written)
+  loop_survey(const body& code, const loop_nest& nest, const definitions& written,
+              loop_knowledge known = {})
       : code_(&code),
         nest_(&nest),
         written_(&written),
         waits_(code, nest, written),
         unrollable_(code, nest, written),
         rounding_(code, nest, written),
-        facts_(nest.all.size()) {}
+        known_(std::move(known)),
+        facts_(nest.all.size()),
+        spent_(nest.all.size() + 1, 0) {}
 
   std::vector<loop_facts> run() {
     for (const id at : nest_->graph.order()) {
       if (nest_->loop_of(at) == none) continue;
       loop_facts& own = facts_[nest_->loop_of(at)];
       own.instructions += code_->blocks[at].code.size();
-      for (const instruction& one : code_->blocks[at].code) own.iteration_cost += one.cost;
+      for (const instruction& one : code_->blocks[at].code) {
+        own.iteration_cost += one.cost;
+        own.has_meeting = own.has_meeting || is_meeting(one);
+      }
     }
     id_list holds_cycle(facts_.size(), 0);
     for (const edge& closing : nest_->irreducible) {
@@ -65,8 +89,14 @@ class loop_survey {
         facts_[at].holds_long_loop = facts_[at].holds_lasting_loop = true;
       }
     }
-    for (id at = 0; at < facts_.size(); ++at) survey(at, holds_cycle[at] != 0);
+    count_trips(holds_cycle);
+    for (id at = 0; at < facts_.size(); ++at) survey(at);
     return facts_;
+  }
+
+  /// What run() has taken from the launch.
+  [[nodiscard]] trip_assumptions assumptions() const {
+    return assumed_.limits.empty() ? trip_assumptions{} : assumed_;
   }
 
  private:
@@ -74,24 +104,68 @@ class loop_survey {
   static constexpr std::uint64_t largest_unrolled_body = 400;
   static constexpr std::uint64_t largest_unrolled_loop = 2000;
 
-  void survey(id at, bool holds_cycle) {
+  void count_trips(const id_list& holds_cycle) {
+    formula_builder<Lazy> values(*code_, *written_, known_.parameters);
+    for (id at = 0; at < facts_.size(); ++at) {
+      trip_counter<Lazy> counter(*code_, *nest_, *written_, at);
+      if (holds_cycle[at] == 0) facts_[at].counted = counter.count();
+      formulas_.push_back(counter.formula_for(facts_[at].counted, values));
+    }
+    assumed_.steps = values.steps();
+    range_evaluator::run(assumed_.steps, nullptr, ranges_);
+    for (id at = 0; at < facts_.size(); ++at) {
+      loop_facts& found = facts_[at];
+      found.most_trips = formulas_[at].most_trips(assumed_.steps, ranges_);
+      found.has_constant_trips = found.counted.is_plain &&
+                                 written_->of(found.counted.index).size() == 2 &&
+                                 formulas_[at].is_constant(ranges_);
+    }
+    if (known_.launch != nullptr) range_evaluator::run(assumed_.steps, known_.launch, ranges_);
+  }
+
+  /// If the loop is short, its most trips are then those that it is taken to make.
+  bool judge_short(id at) {
+    loop_facts& found = facts_[at];
+    const loop& own = nest_->all[at];
+    if (found.holds_long_loop || found.waits_for != awaited::nobody) return false;
+    std::uint64_t& spent = spent_[(std::min)(own.parent, static_cast<id>(facts_.size()))];
+    const std::uint64_t room =
+        (std::max)(strip_cost, most_unpolled_cost - spent) / found.iteration_cost;
+    const bool may_assume =
+        known_.launch != nullptr && (own.parent != none || known_.has_many_waves);
+    if (rests_on_launch_[at] != 0 && !may_assume) return false;
+    if (found.most_trips > room) {
+      const std::uint64_t trips =
+          may_assume ? formulas_[at].most_trips(assumed_.steps, ranges_) : unbounded;
+      if (trips > room) return false;
+      // So that a somewhat larger job can use the same rewrite.
+      for (found.most_trips = 1; found.most_trips < trips;) found.most_trips *= 2;
+      found.most_trips = (std::min)(found.most_trips, room);
+      assumed_.limits.push_back({formulas_[at], found.most_trips});
+      rests_on_launch_[at] = 1;
+    }
+    if (own.parent != none) rests_on_launch_[own.parent] |= rests_on_launch_[at];
+    spent = (std::min)(spent + found.most_trips * found.iteration_cost, most_unpolled_cost);
+    return true;
+  }
+
+  void survey(id at) {
     const loop& own = nest_->all[at];
     loop_facts& found = facts_[at];
-    if (!holds_cycle) found.counted = trip_counter(*code_, *nest_, *written_, at).count();
     const loop_wait wait = waits_.find(at);
     found.waits_for = wait.waits_for;
     found.yields = wait.yields;
-    const std::uint64_t trips = found.counted.most_trips;
-    found.is_short = !found.holds_long_loop && found.waits_for == awaited::nobody &&
-                     trips <= strip_cost / found.iteration_cost;
+    found.is_short = judge_short(at);
+    const std::uint64_t trips = found.most_trips;
 
     const bool may_unroll = !found.holds_lasting_loop &&
                             found.instructions <= largest_unrolled_body && unrollable_.has_form(at);
-    const bool may_vanish = may_unroll && found.counted.has_constant_trips &&
+    const bool may_vanish = may_unroll && found.has_constant_trips &&
                             trips <= largest_unrolled_loop / (found.instructions + 1);
+    found.breaks_in_each_iteration = breaks_in_each_iteration(at);
     found.carries_product = rounding_.carries_product(own);
     // ptxas counts some loops that we cannot, such as one with a real number for a counter.
-    const bool may_know_trips = found.counted.has_constant_trips || !found.counted.exists();
+    const bool may_know_trips = found.has_constant_trips || !found.counted.is_plain;
     found.fuses_when_unrolled =
         may_unroll &&
         (found.carries_product || (may_know_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
@@ -101,10 +175,22 @@ class loop_survey {
 
     if (own.parent == none) return;
     loop_facts& outer = facts_[own.parent];
+    outer.has_meeting = outer.has_meeting || found.has_meeting;
     outer.holds_long_loop = outer.holds_long_loop || !found.is_short;
     outer.holds_lasting_loop = outer.holds_lasting_loop || !may_vanish;
     if (found.is_short) outer.iteration_cost += trips * found.iteration_cost;
     if (may_vanish) outer.instructions += found.instructions;
+  }
+
+  [[nodiscard]] bool breaks_in_each_iteration(id at) const {
+    const loop& own = nest_->all[at];
+    if (own.exits.size() != 2 || own.exits[1] != own.latches[0] || own.exits[0] == own.exits[1])
+      return false;
+    const block& test = code_->blocks[own.exits[0]];
+    return test.end == ending::branch && nest_->loop_of(own.exits[0]) == at &&
+           nest_->above.dominates(own.exits[0], own.latches[0]) &&
+           written_->of(test.condition).size() == 1 &&
+           written_->of(test.condition)[0].block == own.exits[0];
   }
 
   [[nodiscard]] bool is_tested_at_top(const loop& own) const {
@@ -121,7 +207,14 @@ class loop_survey {
   wait_finder waits_;
   unrollable_loops unrollable_;
   loop_rounding rounding_;
+  loop_knowledge known_;
   std::vector<loop_facts> facts_;
+  std::vector<std::uint64_t>
+      spent_;  ///< By the short loops in each loop, and last by those in none.
+  id_list rests_on_launch_ = id_list(facts_.size(), 0);
+  std::vector<trip_formula> formulas_;
+  std::vector<value_range> ranges_;
+  trip_assumptions assumed_;
 };
 
 }  // namespace chunked::detail::ptx

@@ -4,8 +4,8 @@
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loop_spans.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/analyses/value_formulas.hpp>
 #include <chunked/detail/ptx/code.hpp>
-#include <chunked/detail/ptx/parse/declarations.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/work_estimate.hpp>
 
@@ -123,15 +123,10 @@ class work_estimator {
 
   void add_constant(const instruction& load, id result) {
     const operand& source = load.operands[1];
-    const auto bytes = static_cast<std::uint32_t>(type_bytes(joined({".", load.type()})));
-    for (id i = 0; source[1].kind == term_kind::variable && i < parameters_->size(); ++i) {
-      if ((*parameters_)[i] != source[1].index) continue;
-      auto offset = static_cast<double>(source[1].value);
-      for (const term& part : load.operands[0]) {
-        if (part.kind == term_kind::reg && part.index == result) break;
-        offset += part.text == "," ? bytes : 0;
-      }
-      return steps_.push_back({kind::argument, offset, i, bytes});
+    const argument_place place = argument_read_by(load, result, *parameters_);
+    if (place.argument != none) {
+      return steps_.push_back(
+          {kind::argument, static_cast<double>(place.offset), place.argument, place.bytes});
     }
     const bool is_grid = source[1].text == slice_parameter_name &&
                          source[3].value == offsetof(slice_parameters, grid_x);

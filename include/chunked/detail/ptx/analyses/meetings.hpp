@@ -11,6 +11,18 @@
 
 namespace chunked::detail::ptx {
 
+/// For each block, whether it is one of `work` or leads to one.
+inline id_list blocks_leading_to(const flow_graph& graph, id_list work) {
+  id_list leads(graph.size(), 0);
+  while (!work.empty()) {
+    const id at = work.back();
+    work.pop_back();
+    if (std::exchange(leads[at], 1) != 0) continue;
+    for (const id from : graph.predecessors(at)) work.push_back(from);
+  }
+  return leads;
+}
+
 /// Finds the meetings at which a thread may be missing because it is suspended.
 ///
 /// A meeting is an instruction that waits for all live threads of a block, or of a warp. They may
@@ -74,17 +86,10 @@ class meetings {
   /// Code that leads only to an exit would join all regions for no reason.
   [[nodiscard]] id_list find_what_matters(const flow_graph& graph,
                                           const std::vector<location>& suspensions) const {
-    id_list matters(graph.size(), 0);
     id_list work;
     for (const site& one : sites_) work.push_back(one.place.block);
     for (const location place : suspensions) work.push_back(place.block);
-    while (!work.empty()) {
-      const id at = work.back();
-      work.pop_back();
-      if (std::exchange(matters[at], 1) != 0) continue;
-      for (const id from : graph.predecessors(at)) work.push_back(from);
-    }
-    return matters;
+    return blocks_leading_to(graph, std::move(work));
   }
 
   id find(id node) {

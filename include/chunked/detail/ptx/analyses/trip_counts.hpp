@@ -2,7 +2,11 @@
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/analyses/value_formulas.hpp>
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+#include <chunked/detail/ptx/trip_bounds.hpp>
+#include <utility>
 
 #include <algorithm>
 #include <cstddef>
@@ -12,29 +16,32 @@
 
 namespace chunked::detail::ptx {
 
-inline constexpr std::uint64_t unbounded = ~std::uint64_t{0};
-
 /// A loop whose one latch ends in `index += step; if (index <relation> bound) goto header`.
-struct counted_loop {
-  id index = none;  ///< At the header. `none` if the loop is not counted.
-  id tested{};      ///< The register that holds the stepped index at the latch's end.
+struct counted_loop : loop_test {
+  id index = none;  ///< At the header, and at the latch's end. `none` if the loop is not counted.
+  id tested{};      ///< The register that is compared.
+  /// What an iteration adds. If there is an addend, it is this many times that.
   std::int64_t step{};
+  term addend{};
   term bound{};
-  std::string_view relation{};  ///< "ne", or by the step's sign "lt" or "le", "gt" or "ge".
-  bool is_signed{};
-  bool is_wide{};  ///< 64 bits, and not 32.
-  std::uint64_t most_trips = unbounded;
-  /// Whether ptxas too can tell the exact number.
-  bool has_constant_trips{};
+  /// What the loop computes the bound and the addend by, anew in each iteration.
+  std::vector<instruction> recomputed{};
+
+  /// One sum with a number, which is then compared with a bound from outside the loop. What ptxas
+  /// makes of such a loop is known.
+  bool is_plain{};
   instruction comparison{};  ///< As the latch has it.
   std::size_t bound_operand{};
   bool has_constant_bound{};
   bool only_counts{};  ///< The loop has no other use for its index, nor for its test.
 
   [[nodiscard]] bool exists() const { return index != none; }
+  [[nodiscard]] bool has_fixed_step() const {
+    return exists() && moves <= motion::falls && addend.kind != term_kind::reg;
+  }
 };
 
-/// Recognises a counted loop, and bounds its trips. A wrong bound could only make a launch longer.
+/// Recognises a counted loop, also one that shifts its index.
 template <class Lazy = void>
 class trip_counter {
  public:
@@ -58,32 +65,80 @@ class trip_counter {
       found.has_constant_bound = written_->folded(found.bound).kind == term_kind::number;
       found.only_counts = written_->at(once_in_loop(found.tested)).reg(1) == found.tested &&
                           count_uses(found.tested) == 2 && count_uses(latch.condition) == 1;
-      bound_trips(found);
       return found;
     }
     return {};
   }
 
+  [[nodiscard]] trip_formula formula_for(const counted_loop& found,
+                                         formula_builder<Lazy>& values) const {
+    trip_formula made{found};
+    if (!found.exists()) return made;
+    for (const location place : written_->of(found.index)) {
+      if (nest_->contains(loop_, place.block)) continue;
+      const term copied = written_->copied_at(place, nest_->graph);
+      const bool is_copy = copied.kind == term_kind::number || copied.kind == term_kind::reg;
+      const id start = is_copy ? values.of(copied) : values.of(written_->at(place), found.index);
+      made.start =
+          made.start == none ? start : values.add({value_step::kind::either, made.start, start});
+    }
+    made.bound = values.of(found.bound);
+    if (made.start != none && found.moves <= loop_test::motion::falls)
+      values.cancel(made.start, made.bound);
+    made.stride = values.number(std::abs(found.step));
+    if (found.addend.kind == term_kind::reg)
+      made.stride = values.add({value_step::kind::product, made.stride, values.of(found.addend)});
+    return made;
+  }
+
  private:
-  /// The values that a term may have, each of which is `root` plus some number from low to high.
-  struct range {
-    id root = none;
-    std::int64_t low{};
-    std::int64_t high{};
+  /// What is done to the index between the loop's header and some place.
+  struct motion {
+    id index = none;  ///< `none` if the value there does not come from one.
+    std::int64_t step{};
+    id addend = none;
+    id_list sums{};  ///< The registers that they write, the last first.
+    id copies{};
+    const instruction* shift{};
   };
 
-  static constexpr std::int64_t largest_number = std::int64_t{1} << 40;
   static constexpr std::int64_t largest_step = 1 << 16;
+  /// An unrolled loop steps its index once for each copy of its body.
+  static constexpr int longest_chain = 40;
 
-  [[nodiscard]] bool is_invariant(const term& value) const {
+  [[nodiscard]] bool is_written_in_loop(id reg) const {
+    bool is_written = false;
+    for (const location place : written_->of(reg))
+      is_written = is_written || nest_->contains(loop_, place.block);
+    return is_written;
+  }
+
+  /// Whether a value is the same in all iterations. Appends what the loop computes it by.
+  // NOLINTNEXTLINE(misc-no-recursion): at most four deep
+  bool is_invariant(const term& value, std::vector<instruction>& sources, int depth = 0) const {
     if (value.kind != term_kind::reg) return value.kind == term_kind::number;
     // A test of bits may take a real register, which a sum of integers may not.
     if (begins_with(code_->registers[value.index], ".f")) return false;
-    bool is_written = false;
-    for (const location place : written_->of(value.index)) {
-      is_written = is_written || nest_->contains(loop_, place.block);
+    if (!is_written_in_loop(value.index)) return true;
+    const instruction* const source = written_->only(value);
+    if (source == nullptr || depth == 4 || !is_repeatable(*source) ||
+        once_in_loop(value.index).block == none)
+      return false;
+    id_list uses;
+    add_uses(*source, uses);
+    for (const id reg : uses) {
+      const location write = once_in_loop(reg);
+      if (write.block != none && !precedes(write, once_in_loop(value.index))) return false;
+      if (!is_invariant(reg_term(reg), sources, depth + 1)) return false;
     }
-    return !is_written;
+    sources.push_back(*source);
+    return true;
+  }
+
+  /// The same for a value that is read at a place, where the first iteration must have it too.
+  bool is_invariant_at(location use, const term& value, std::vector<instruction>& sources) const {
+    const location write = once_in_loop(value.kind == term_kind::reg ? value.index : none);
+    return (write.block == none || precedes(write, use)) && is_invariant(value, sources);
   }
 
   [[nodiscard]] std::ptrdiff_t count_uses(id reg) const {
@@ -144,100 +199,84 @@ class trip_counter {
         relation_of(std::string_view(compare.opcode).substr(5, 2), is_negated, is_mirrored);
     found.is_signed = type[0] == 's';
     found.is_wide = type[1] == '6';
-    const location step = once_in_loop(found.tested);
-    if (step.block == none || !precedes(step, test) || !is_invariant(found.bound)) return {};
-    read_step(step, found);
-    const bool nears_bound = is_among(found.relation, found.step > 0 ? "ne lt le" : "ne gt ge");
-    return nears_bound ? found : counted_loop{};
+    if (!is_invariant_at(test, found.bound, found.recomputed)) return {};
+    const bool has_outer_bound = found.recomputed.empty();
+    std::vector<instruction> unused;
+    const motion before = follow(found.tested, test, unused);
+    const motion whole = follow(before.index, {latch_, none}, found.recomputed);
+    found.lags = before.sums.empty() && before.shift == nullptr;
+    const bool is_stepped = before.sums == whole.sums && before.shift == whole.shift;
+    if (whole.index == none || whole.index != before.index || !(found.lags || is_stepped) ||
+        !read_motion(whole, found))
+      return {};
+    found.is_plain = found.has_fixed_step() && has_outer_bound &&
+                     whole.sums == id_list{found.tested} && !found.lags && whole.copies <= 1 &&
+                     written_->folded(written_->at(once_in_loop(found.tested)).single(2)).kind ==
+                         term_kind::number;
+    const bool grows =
+        found.moves == loop_test::motion::rises || found.moves == loop_test::motion::doubles;
+    return is_among(found.relation, grows ? "ne lt le" : "ne gt ge") ? found : counted_loop{};
   }
 
-  /// The sum may go to the index by a copy after it, or come from it by a copy before.
-  void read_step(location step, counted_loop& found) const {
-    const instruction& sum = written_->at(step);
-    const term by = written_->folded(sum.single(2));
-    if (!is_among(sum.opcode, "add.s32 add.u32 add.s64 add.u64 sub.s32 sub.u32 sub.s64 sub.u64") ||
-        by.kind != term_kind::number || by.value == 0 || by.value > largest_step ||
-        by.value < -largest_step) {
-      return;
+  static bool read_motion(const motion& whole, counted_loop& found) {
+    found.index = whole.index;
+    found.step = whole.step;
+    if (whole.addend != none) found.addend = reg_term(whole.addend);
+    if (whole.shift == nullptr) {
+      found.moves = whole.step > 0 ? loop_test::motion::rises : loop_test::motion::falls;
+      return whole.step != 0 && std::abs(whole.step) <= largest_step;
     }
-    found.step = sum.base() == "add" ? by.value : -by.value;
-    const id source = sum.reg(1);
-    if (source == found.tested) {
-      found.index = source;
-    } else if (const location copy = once_in_loop(source); copy.block != none) {
-      if (written_->at(copy).base() != "mov" || written_->at(copy).reg(1) != found.tested) return;
-      found.index = precedes(copy, step) ? found.tested : source;
+    const bool halves = whole.shift->base() == "shr";
+    found.moves = halves ? loop_test::motion::halves : loop_test::motion::doubles;
+    // A negative index never gets to 0, and is large to a test without a sign.
+    const bool may_stay_negative =
+        whole.shift->type()[0] == 's' && (!found.is_signed || found.relation == "ne");
+    return whole.sums.empty() && !may_stay_negative;
+  }
+
+  /// Walks back from a place where a register is read to the header.
+  motion follow(id reg, location use, std::vector<instruction>& sources) const {
+    motion found;
+    for (int steps = 0; steps < longest_chain; ++steps) {
+      const location write = once_in_loop(reg);
+      if (write.block == none || begins_with(code_->registers[reg], ".f")) break;
+      if (!precedes(write, use)) {
+        found.index = reg;
+        break;
+      }
+      reg = follow_write(write, found, sources);
+      use = write;
     }
+    return found;
   }
 
-  [[nodiscard]] range range_of(const term& value, int depth) const {  // NOLINT(misc-no-recursion)
-    if (value.kind == term_kind::number && value.value < largest_number &&
-        value.value > -largest_number) {
-      return {none, value.value, value.value};
+  /// Returns the register that the index comes from, or `none`.
+  id follow_write(location write, motion& found, std::vector<instruction>& sources) const {
+    const instruction& one = written_->at(write);
+    if (one.base() == "mov") {
+      ++found.copies;
+      return one.reg(1);
     }
-    if (begins_with(value.text, "%tid.")) return {none, 0, 1023};
-    if (begins_with(value.text, "%ntid.")) return {none, 1, 1024};
-    const range itself{value.kind == term_kind::reg ? value.index : carry_flag};
-    const instruction* const source = written_->only(value);
-    return source != nullptr && depth < 6 ? range_of_result(*source, itself, depth + 1) : itself;
-  }
-
-  // NOLINTNEXTLINE(misc-no-recursion): at most six deep
-  [[nodiscard]] range range_of_result(const instruction& one, range unknown, int depth) const {
-    const std::string_view base = one.base();
-    if (!is_among(base, "mov cvt neg and add sub") || one.opcode.find(".f") != std::string::npos) {
-      return unknown;
+    if (is_among(one.opcode, "shl.b32 shl.b64 shr.u32 shr.u64 shr.s32 shr.s64")) {
+      const term by = written_->folded(one.single(2));
+      const bool is_shift =
+          by.kind == term_kind::number && (by.value == 1 || (by.value > 1 && one.base() == "shr"));
+      return std::exchange(found.shift, &one) == nullptr && is_shift ? one.reg(1) : none;
     }
-    const range first = range_of(one.single(1), depth);
-    // To an unsigned source, the negative part of a range is large.
-    if (base == "cvt" && first.root == none && first.low < 0 && first.low != first.high &&
-        !begins_with(one.type(), "s"))
-      return unknown;
-    if (base == "mov" || base == "cvt") return first.root == carry_flag ? unknown : first;
-    if (base == "neg") return first.root == none ? range{none, -first.high, -first.low} : unknown;
-    const range second = range_of(one.single(2), depth);
-    if (second.root != none) return unknown;
-    if (base == "and") return second.low >= 0 ? range{none, 0, second.high} : unknown;
-    if (first.root == carry_flag) return unknown;
-    return base == "add" ? range{first.root, first.low + second.low, first.high + second.high}
-                         : range{first.root, first.low - second.high, first.high - second.low};
-  }
-
-  void bound_trips(counted_loop& found) const {
-    const std::vector<location>& writes = written_->of(found.index);
-    if (writes.size() != 2) return;
-    const location first = nest_->contains(loop_, writes[0].block) ? writes[1] : writes[0];
-    const range start = range_of_result(written_->at(first), {found.index}, 0);
-    const range bound = range_of(found.bound, 0);
-    if (start.root != bound.root || written_->at(first).guard != none) return;
-    const bool rises = found.step > 0;
-    const std::int64_t farthest = rises ? bound.high - start.low : start.high - bound.low;
-    const std::int64_t nearest = rises ? bound.low - start.high : start.low - bound.high;
-    const std::int64_t stride = std::abs(found.step);
-    found.has_constant_trips = farthest == nearest;
-    // A root that is written again may have one value in the start and another in the bound.
-    if (start.root != none && written_->of(start.root).size() != 1) return;
-    // A start beyond its bound may be before it if either has wrapped.
-    if (start.root != none && nearest < 0) return;
-    const bool may_miss = nearest < 0 || farthest == 0 ||
-                          (stride != 1 && (farthest != nearest || nearest % stride != 0));
-    if (found.relation == "ne" ? may_miss : may_wrap(found, start, bound)) return;
-    found.most_trips =
-        static_cast<std::uint64_t>((std::max<std::int64_t>)(farthest, 0) / stride + 1);
-  }
-
-  /// Whether the index may step past the end of its type while it is compared with the bound.
-  static bool may_wrap(const counted_loop& found, const range& start, const range& bound) {
-    if (start.root != none) return false;
-    const std::int64_t half = found.is_wide ? largest_number : std::int64_t{1} << 31;
-    const std::int64_t least = found.is_signed ? -half : 0;
-    const std::int64_t most = found.is_signed ? half - 1 : 2 * half - 1;
-    if ((std::min)(start.low, bound.low) < least || (std::max)(start.high, bound.high) > most)
-      return true;
-    const std::int64_t strictness = is_among(found.relation, "lt gt") ? 1 : 0;
-    // A compiler guards a loop whose start may be its bound, so only the farthest start counts.
-    return found.step > 0 ? (std::max)(start.low, bound.high - strictness) + found.step > most
-                          : (std::min)(start.high, bound.low + strictness) + found.step < least;
+    if (!is_among(one.opcode, "add.s32 add.u32 add.s64 add.u64 sub.s32 sub.u32 sub.s64 sub.u64"))
+      return none;
+    const bool is_swapped =
+        one.base() == "add" && (one.reg(1) == none || !is_written_in_loop(one.reg(1)));
+    const term by = written_->folded(one.single(is_swapped ? 1 : 2));
+    const id addend = by.kind == term_kind::reg ? by.index : none;
+    if (!is_invariant_at(write, by, sources) || (!found.sums.empty() && addend != found.addend) ||
+        by.value > largest_step || by.value < -largest_step) {
+      return none;
+    }
+    found.addend = addend;
+    found.step += (addend != none ? 1 : by.value) * (one.base() == "add" ? 1 : -1);
+    found.sums.push_back(one.reg(0));
+    return one.reg(is_swapped ? 2 : 1);
   }
 
   const body* code_;

@@ -16,18 +16,6 @@
 //   before:  if (c) { p = out + tid; loop }      after:  p = out + tid; resume; if (c) { loop }
 namespace chunked::detail::ptx {
 
-/// Whether it is cheap, cannot fail, and gives the same for the same operands in every launch.
-inline bool is_repeatable(const instruction& one) {
-  if (one.does == effect::constant_read) return true;
-  const bool is_real = one.opcode.find("f16") != std::string::npos || has_any(one, ".f32 .f64");
-  return one.does == effect::compute && !one.has(".cc") &&
-         find_special(one, special_kind::changing).empty() &&
-         (one.base() == "mov" ||
-          (!is_real && is_among(one.base(),
-                                "cvta cvt add sub mul mad shl shr and or xor not neg min max setp "
-                                "selp bfi bfe")));
-}
-
 /// The tag of an address is saved if the address is.
 inline bool is_tag_of_saved(const register_source& reg, const id_list& is_invariant) {
   return reg.is == register_source::kind::tag && is_invariant[reg.number] == 0;

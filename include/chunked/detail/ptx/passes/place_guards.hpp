@@ -4,6 +4,7 @@
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/lane_patterns.hpp>
 #include <chunked/detail/ptx/analyses/lockstep.hpp>
 #include <chunked/detail/ptx/analyses/meetings.hpp>
 #include <chunked/detail/ptx/analyses/waits.hpp>
@@ -44,9 +45,28 @@ class guard_placer {
   void run() {
     guard_warp_operations();
     guard_barriers();
-    for (const id at : graph_.order()) {
-      for (std::size_t index = guards_[at].size(); index-- > 0;) {
-        if (guards_[at][index].point.exists()) insert(at, index, guards_[at][index]);
+    insert_all();
+  }
+
+  /// For a kernel in which all that meet do so at one instruction, each having come there as often.
+  /// A meeting then needs a guard only if a way leads there from a point, past no meeting as wide.
+  void run_together(bool has_whole_warps) {
+    const lane_patterns lanes(written_, has_whole_warps);
+    // For each block, the groups of which either all threads or none are suspended at its start.
+    id_list whole(code_->blocks.size(), block_scope);
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (const id at : graph_.order()) {
+        const scope after = guard_block(at, whole[at], lanes);
+        for (const id target : code_->blocks[at].next) {
+          changed = changed || after < whole[target];
+          whole[target] = (std::min)(whole[target], after);
+        }
+      }
+    }
+    insert_all();
+    for (block& own : code_->blocks) {
+      for (instruction& one : own.code) {
+        if (is_meeting(one) && !one.from.exists()) one = verbatim({});
       }
     }
   }
@@ -56,6 +76,33 @@ class guard_placer {
     suspension_point point;
     bool replaces_barrier{};
   };
+
+  /// Returns the groups that are whole at the block's end.
+  scope guard_block(id at, scope whole, const lane_patterns& lanes) {
+    const block& own = code_->blocks[at];
+    if (own.point.exists())
+      whole = suspends_warp(own.point) ? (std::min)(whole, warp_scope) : lane_scope;
+    for (id index = 0; index < own.code.size(); ++index) {
+      const instruction& one = own.code[index];
+      if (!is_meeting(one) || lanes.scope_of(one) <= whole) continue;
+      whole = lanes.scope_of(one);
+      whole == block_scope ? guard_barrier({at, index}, may_be_own_guard({at, index}))
+                           : guard_warp_operation({at, index});
+    }
+    return whole;
+  }
+
+  static bool suspends_warp(const suspension_point& poll) {
+    return poll.kind == point_kind::warp_poll && poll.waiting_since == none;
+  }
+
+  void insert_all() {
+    for (const id at : graph_.order()) {
+      for (std::size_t index = guards_[at].size(); index-- > 0;) {
+        if (guards_[at][index].point.exists()) insert(at, index, guards_[at][index]);
+      }
+    }
+  }
 
   /// ptxas too ends its block at such an instruction.
   static body& isolate_predicated(body& code) {
@@ -106,7 +153,7 @@ class guard_placer {
     std::vector<location> suspensions;
     for (const location place : places) {
       if (is_poll(place)) {
-        suspensions.push_back(place);
+        if (!suspends_warp(code_->blocks[place.block].point)) suspensions.push_back(place);
       } else if (const instruction& one = written_.at(place); one.does == effect::barrier) {
         sites.push_back({place, {}});
       } else if (is_full_mask(mask_at(place)) && look_up(has_computed_mask, one.base()) == none) {
@@ -148,17 +195,24 @@ class guard_placer {
     id_list needs_another(found.region_limit(), 0);
     for (const meetings::site& one : found.sites()) {
       if (!found.needs_guard(one)) continue;
-      if (written_.at(one.place).has_result || last_safe_index(one.place, {}) != one.place.index) {
+      if (!may_be_own_guard(one.place)) {
         needs_another[one.before] = 1;
       }
     }
     for (const meetings::site& one : found.sites()) {
-      if (!found.needs_guard(one)) continue;
-      const instruction& barrier = written_.at(one.place);
-      const bool is_aligned = barrier.base() == "bar" || barrier.has(".aligned");
-      guard_at(one.place.block, last_safe_index(one.place, {})) = {
-          {point_kind::barrier_guard, {}, none, is_aligned}, needs_another[one.before] == 0};
+      if (found.needs_guard(one)) guard_barrier(one.place, needs_another[one.before] == 0);
     }
+  }
+
+  bool may_be_own_guard(location barrier) {
+    return !written_.at(barrier).has_result && last_safe_index(barrier, {}) == barrier.index;
+  }
+
+  void guard_barrier(location place, bool is_own_guard) {
+    const instruction& barrier = written_.at(place);
+    const bool is_aligned = barrier.base() == "bar" || barrier.has(".aligned");
+    guard_at(place.block, last_safe_index(place, {})) = {
+        {point_kind::barrier_guard, {}, none, is_aligned}, is_own_guard};
   }
 
   guard& guard_at(id at, std::size_t index) {
@@ -185,7 +239,7 @@ class guard_placer {
     std::size_t index = place.index;
     const auto is_open = [&] { return index != 0 && open_until_[index] >= index; };
     while (is_open() && may_pass(own.code[index - 1], mask)) --index;
-    if (is_open() || own.must_stay_whole) {
+    if (is_open() || (own.must_stay_whole && !own.starts_strip)) {
       allow_only(slicing::between_blocks,
                  "a product that ptxas may fuse into a sum across barriers or warp operations, "
                  "where a guard would change the rounding (use __fmul_rn or fmaf)");
@@ -210,7 +264,15 @@ class guard_placer {
   void insert(id at, std::size_t index, const guard& made) {
     suspension_point point = made.point;
     point.from = code_->origin_at(at, index);
-    point.precedes_meeting = !made.replaces_barrier;
+    const bool is_added =
+        is_meeting(code_->blocks[at].code[index]) && !code_->blocks[at].code[index].from.exists();
+    point.precedes_meeting = !made.replaces_barrier && !is_added;
+    // A poll resumes at the start of its strip, which then needs no station.
+    if (is_added && index == 0) {
+      code_->split(at, 0);
+      code_->blocks[at].point = point;
+      return;
+    }
     code_->insert_point(at, index + (made.replaces_barrier ? 1 : 0), point);
     if (made.replaces_barrier) code_->blocks[at].code.pop_back();
   }

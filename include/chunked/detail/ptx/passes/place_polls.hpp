@@ -4,6 +4,7 @@
 #include <chunked/detail/ptx/analyses/lockstep.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/analyses/uniformity.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/passes/cut_strips.hpp>
@@ -22,11 +23,14 @@ namespace chunked::detail::ptx {
 template <class Lazy = void>
 class poll_placer {
  public:
-  poll_placer(body& code, bool has_shared_memory)
+  poll_placer(body& code, bool has_shared_memory, bool has_whole_warps = false,
+              const loop_knowledge& known = {})
       : code_(&code),
+        has_whole_warps_(has_whole_warps),
         nest_(code),
         written_(code, nest_.graph),
-        facts_(loop_survey(code, nest_, written_).run()),
+        survey_(code, nest_, written_, known),
+        facts_(survey_.run()),
         lockstep_(code, nest_, written_, facts_, has_shared_memory) {}
 
   poll_placer(const poll_placer&) = delete;
@@ -39,14 +43,18 @@ class poll_placer {
     entries_ = entries;
     const bool cycles_may_wait = awaited_in(*code_, nest_.graph.order()) != awaited::nobody;
     std::vector<suspension_point> polls;
-    id_list must_count;
+    std::vector<strip_cutter::freedom> freedoms = find_freedoms();
+    id_list after_waits;
     for (id at = 0; at < facts_.size(); ++at) {
       if (facts_[at].fuses_when_unrolled || facts_[at].fuses_when_inverted) keep_whole(at);
       const origin start = code_->origin_at(nest_.all[at].header);
       polls.push_back(
           choose(at, in_every_loop || (entries != nullptr && is_among(start, *entries))));
-      polls.back().from = start;
-      must_count.push_back(is_saved_in_mid_strip(at, start) ? 1 : 0);
+      after_waits.push_back(polls.back().kind == point_kind::poll && !polls.back().must_yield
+                                ? find_barrier_after_wait(at)
+                                : none);
+      polls.back().from = after_waits.back() != none ? code_->origin_at(after_waits.back()) : start;
+      if (is_saved_in_mid_strip(at, start)) freedoms[at].moves_bound = false;
     }
     bool has_polls = !nest_.irreducible.empty();
     for (const edge& closing : nest_.irreducible) {
@@ -60,15 +68,20 @@ class poll_placer {
       if (!polls[at].exists()) continue;
       has_polls = true;
       const loop& own = nest_.all[at];
-      strip_cutter::length_for(facts_[at]) == 1
-          ? poll_on_edges(own.latches, own.header, polls[at])
-          : strip_cutter(*code_, own, facts_[at]).run(polls[at], must_count[at] != 0);
+      if (strip_cutter::length_for(facts_[at]) != 1) {
+        strip_cutter(*code_, own, facts_[at]).run(polls[at], freedoms[at]);
+      } else if (const id barrier = after_waits[at]; barrier != none) {
+        poll_on_edges(nest_.graph.predecessors(barrier), barrier, polls[at]);
+      } else {
+        poll_on_edges(own.latches, own.header, polls[at]);
+      }
     }
     return has_polls;
   }
 
   [[nodiscard]] const std::vector<loop_facts>& facts() const { return facts_; }
 
+  [[nodiscard]] trip_assumptions assumptions() const { return survey_.assumptions(); }
   [[nodiscard]] bool relies_on_lockstep() const { return lockstep_.is_relied_on(); }
   /// The first construct for which a launch may overrun all the same, or an empty text.
   [[nodiscard]] const std::string& gap() const { return gap_; }
@@ -76,6 +89,50 @@ class poll_placer {
  private:
   void note_gap(const char* construct) {
     if (gap_.empty()) gap_ = construct;
+  }
+
+  /// A block of the loop that each iteration comes to straight from a wait, if it has one, and that
+  /// has a barrier, as in grid.sync(). A poll there needs no guard of its own, and most threads run
+  /// it while they wait.
+  [[nodiscard]] id find_barrier_after_wait(id at) const {
+    const loop& own = nest_.all[at];
+    for (const id member : own.blocks) {
+      const block& here = code_->blocks[member];
+      bool fits = member != own.header && nest_.loop_of(member) == at && !here.must_stay_whole &&
+                  nest_.graph.predecessors(member).size() > 1;
+      for (const id latch : own.latches) fits = fits && nest_.above.dominates(member, latch);
+      bool follows_wait = false;
+      for (const id from : nest_.graph.predecessors(member)) {
+        const id inner = nest_.loop_of(from);
+        follows_wait = follows_wait ||
+                       (inner != at && inner != none && facts_[inner].waits_for != awaited::nobody);
+      }
+      bool has_barrier = false;
+      for (const instruction& one : here.code)
+        has_barrier = has_barrier || one.does == effect::barrier;
+      if (fits && follows_wait && has_barrier && !lockstep_.is_relied_on()) return member;
+    }
+    return none;
+  }
+
+  /// Threads that meet in a loop have to end their strips together. They do so by a counter of its
+  /// own, even if some leave the loop early.
+  [[nodiscard]] std::vector<strip_cutter::freedom> find_freedoms() const {
+    std::vector<strip_cutter::freedom> freedoms(facts_.size(), {true, true});
+    bool has_meeting = false;
+    for (const loop_facts& one : facts_) has_meeting = has_meeting || one.has_meeting;
+    if (!has_meeting) return freedoms;
+    const uniformity<Lazy> alike(*code_, nest_, written_, has_whole_warps_);
+    for (id at = 0; at < facts_.size(); ++at) {
+      const id test = code_->blocks[nest_.all[at].latches[0]].condition;
+      for (const id member : nest_.all[at].blocks) {
+        for (const instruction& one : code_->blocks[member].code) {
+          if (test != none && is_meeting(one) && alike.of_register(test) < alike.scope_of(one))
+            freedoms[at] = {false, false};
+        }
+      }
+    }
+    return freedoms;
   }
 
   /// A nearer bound takes the place of the loop's own test, and no file has a value for it.
@@ -109,7 +166,7 @@ class poll_placer {
       note_gap(construct);
       return {};
     }
-    if (facts.fuses_when_unrolled && !strip_cutter::keeps_unrolling(facts.counted)) {
+    if (facts.fuses_when_unrolled && !strip_cutter::keeps_unrolling(facts)) {
       note_gap(
           "a loop whose rounding depends on how ptxas unrolls it, as a product feeds a sum of "
           "another iteration (pass the count as an argument, or use __fmul_rn)");
@@ -170,8 +227,8 @@ class poll_placer {
       code_->blocks[member].must_stay_whole = true;
     }
     code_->blocks[own.header].must_stay_whole = true;
-    const counted_loop& counted = facts_[at].counted;
-    if (counted.exists() && !counted.has_constant_trips && !facts_[at].fuses_when_inverted) return;
+    const loop_facts& facts = facts_[at];
+    if (facts.counted.is_plain && !facts.has_constant_trips && !facts.fuses_when_inverted) return;
     code_->blocks[nest_.above.parent(own.header)].must_stay_whole = true;
     for (const id target : code_->blocks[own.exits[0]].next) {
       code_->blocks[target].must_stay_whole = true;
@@ -186,8 +243,10 @@ class poll_placer {
   }
 
   body* code_;
+  bool has_whole_warps_;
   loop_nest nest_;
   definitions written_;
+  loop_survey<Lazy> survey_;
   std::vector<loop_facts> facts_;
   lockstep lockstep_;
   const std::vector<origin>* entries_{};

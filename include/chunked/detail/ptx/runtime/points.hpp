@@ -13,8 +13,13 @@ inline constexpr const char* point_registers =
 .reg .pred %c_resuming;
 )";
 
-inline constexpr const char* start_of_thread = R"($start:
-  mov.u32 %c_polled_at, %clock;
+inline constexpr const char* start_of_thread = R"(  mov.pred %c_resuming, 0;
+  setp.ne.u32 %c_p, %c_n, #fresh;
+  @%c_p bra.uni $restore;
+$start:
+  mov.u32 %c_a, %clock;
+  ld.param.u32 %c_n, #slice_stress_seed;
+  xor.b32 %c_polled_at, %c_a, %c_n;
   mov.u32 %c_guard_number, 1;
   mov.u32 %c_present_lanes, -1;
 )";
@@ -34,11 +39,13 @@ inline constexpr const char* find_warp = R"(#find_thread
   mov.u64 %c_w, #control;
   mad.wide.u32 %c_w, %c_d, 4, %c_w;)";
 
-/// All warps of a multiprocessor see a high bit of the clock change together.
+/// All warps of a multiprocessor see a high bit of the clock change together. The seed of stress
+/// spoils the last value, so that every poll is due.
 inline constexpr const char* poll_quick = R"(mov.u32 %c_a, %clock;
   xor.b32 %c_b, %c_a, %c_polled_at;
-  ld.param.u32 %c_n, #slice_poll_cycles;
-  setp.ge.u32 %c_p, %c_b, %c_n;
+  ld.param.u32 %c_n, #slice_poll_bits;
+  and.b32 %c_b, %c_b, %c_n;
+  setp.ne.u32 %c_p, %c_b, 0;
 )";
 
 /// PTX does not promise that the interrupt is read afresh, so only a cancel's delay rests on that.
@@ -54,9 +61,9 @@ inline constexpr const char* poll_slow = R"(  ld.param.u32 %c_b, #slice_zero;
   ld.#space.u64 %c_x, [%c_x];
   mov.u64 %c_y, %globaltimer;
   setp.ge.or.u64 %c_q, %c_y, %c_x, %c_q;
-  selp.b32 %c_polled_at, %c_polled_at, %c_a, %c_q;
-  mov.u32 %c_b, %laneid;
   ld.param.u32 %c_n, #slice_stress_seed;
+  @!%c_q xor.b32 %c_polled_at, %c_a, %c_n;
+  mov.u32 %c_b, %laneid;
   mad.lo.u32 %c_n, %c_b, 7919, %c_n;
   add.u32 %c_n, %c_n, %c_a;
   mul.lo.u32 %c_n, %c_n, 0x9E3779B1;

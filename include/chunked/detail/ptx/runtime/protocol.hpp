@@ -10,11 +10,15 @@
 // blocks. So the blocks that have started are always the first of the grid, and each block that
 // has not ended gets its turn before any that was suspended after it.
 //
-// A multiprocessor favours the blocks that came first, which in that order would be the same in
-// each launch. They would end early, and leave the others too few to keep it busy. So while all
-// blocks of a grid of one wave are suspended, a launch takes all or none, starting from a block
-// that rotates.
+// The device deals the first wave of a launch evenly to its multiprocessors, which a race for
+// tickets would undo. So where it matters, that wave is let in at any time, each block with its
+// number as its ticket. homes.hpp says how it resumes the last blocks of a job.
+
 namespace chunked::detail::ptx {
+
+/// The lists of suspended blocks: one for each multiprocessor, twice over.
+inline constexpr std::uint32_t home_count = 256;
+inline constexpr std::uint32_t blocks_per_home = 32;
 
 /// In device memory, and all zeros at the start of a job.
 struct ticket_state {
@@ -25,11 +29,15 @@ struct ticket_state {
   std::uint32_t waiting;               ///< Suspended blocks.
   std::uint32_t first_block_record;    ///< Of the one that has waited longest.
   std::uint32_t next_warp_record;
+  std::uint32_t home_side;    ///< 0 or home_count: the first list that this launch takes from.
+  std::uint32_t knows_homes;  ///< Those lists have all suspended blocks.
 
   // These are zeros at the start of each launch.
   alignas(128) std::uint64_t deadline;  ///< 1 in a launch that stays empty.
   std::uint64_t opened_at;
   std::uint64_t last_ticket_at;
+  std::uint64_t first_wave_at;  ///< When its last block drew a ticket.
+  std::uint32_t entered;        ///< Those of its blocks that have, if it is admitted.
   alignas(128) std::uint32_t tickets;
   std::uint32_t blocks_suspended;
   std::uint32_t warps_suspended;
@@ -37,12 +45,18 @@ struct ticket_state {
   std::uint64_t work_left;  ///< The sum of the warps' reports, and below `work_shift` their number.
   std::uint32_t most_work_left;
   std::uint32_t is_work_unknown;
+  std::uint32_t spares;  ///< Blocks that have found their list empty.
+  std::uint32_t has_homeless;
+
+  /// The length of each list, and from bit 16 how many blocks have asked for one of it.
+  alignas(128) std::uint32_t home_sizes[2 * home_count];
 };
 
 /// What the closing kernel leaves for the host.
 struct ticket_record {
   std::uint64_t opened_at;
   std::uint64_t last_ticket_at;
+  std::uint64_t first_wave_at;
   std::uint64_t closed_at;
   std::uint64_t work_left;
   std::uint32_t most_work_left;
@@ -73,29 +87,30 @@ struct slice_parameters {
   /// Two rings, each with a spare record at its end that takes any overflow.
   std::byte* block_records;
   std::byte* warp_records;
-  std::uint32_t* record_of_block;  ///< For a grid of one wave, and otherwise null.
-  std::byte* controls;  ///< One for each block of the launch, unless they are in shared memory.
+  std::uint32_t* homes;  ///< The lists, with the places of records.
+  std::byte* controls;   ///< One for each block of the launch, unless they are in shared memory.
   /// If not null, a kernel with a checkpoint only writes there where its variables lie.
   std::uint64_t* variable_addresses;
   std::uint64_t zero;  ///< Which ptxas cannot know.
   std::uint32_t grid_x;
   std::uint32_t grid_y;
   std::uint32_t grid_z;
-  std::uint32_t threads;  ///< Of a block.
-  std::uint32_t turns;    ///< The blocks of this launch.
+  std::uint32_t threads;     ///< Of a block.
+  std::uint32_t turns;       ///< The blocks of this launch.
+  std::uint32_t first_wave;  ///< Those of them that run at once.
+  std::uint32_t admitted;    ///< 0 or the first wave, which is then refused only if all are.
+  std::uint32_t batch;       ///< The job's blocks that each of them runs, one after another.
   std::uint32_t block_record_count;
   std::uint32_t block_record_bytes;
   std::uint32_t warp_record_count;
-  std::uint32_t most_warps;     ///< That one launch may suspend.
-  std::uint32_t poll_cycles;    ///< A power of two, or 0 for a look at the deadline in every poll.
-  std::uint32_t longest_strip;  ///< In iterations.
+  std::uint32_t most_warps;  ///< That one launch may suspend.
+  std::uint32_t poll_bits;   ///< Of the clock. A poll looks at the deadline if one has changed.
+  std::uint32_t strip_mask;  ///< All ones, or a few that shorten each strip.
   std::uint32_t stress_seed;
   std::uint32_t stress_odds;  ///< Of 2^32, that a poll suspends a thread.
   /// The halves of the address that grid.sync() finds in %envreg1 and %envreg2.
   std::uint32_t grid_barrier_high;
   std::uint32_t grid_barrier_low;
-  std::uint32_t admits_all;    ///< No block is refused, unless the launch is empty.
-  std::uint32_t rotation;      ///< 0, or what is added to a block's number in the launch.
   std::uint32_t may_be_empty;  ///< If it is interrupted before any block has entered.
   loop_share shares[most_weighed_loops];
 };
@@ -109,8 +124,9 @@ struct block_control {
   std::uint32_t turn;  ///< One of those two, or the record that the block resumes from.
   std::uint32_t index[3];
   std::uint32_t
-      record;          ///< To be suspended into: 0 for none, 1 while it is made, or 2 + its place.
-  std::uint32_t left;  ///< Threads that have left, and from bit 16 those that were suspended.
+      record;  ///< To be suspended into: 0 for none, 1 while it is made, or 2 + its place.
+  /// Threads that have left, and from bit 16 those that were suspended. Or the blocks of a batch.
+  std::uint32_t left;
   /// The number of the barrier guard, counted in this launch, that suspended threads will miss.
   std::uint32_t missed_guard;
   // A mask for each warp.

@@ -146,20 +146,13 @@ $claim_block_record:
   @%c_p sub.u32 %c_n, %c_n, %c_b;
   selp.b32 %c_n, %c_b, %c_n, %c_q;
 #find_block_record
-  ld.#space.u32 %c_d, #control_z;
-  st.global.u32 [%c_x+8], %c_d;
-  ld.#space.u32 %c_a, #control_y;
-  st.global.u32 [%c_x+4], %c_a;
-  ld.param.u32 %c_b, #slice_grid_y;
-  mad.lo.u32 %c_d, %c_d, %c_b, %c_a;
   ld.#space.u32 %c_a, #control_x;
   st.global.u32 [%c_x], %c_a;
-  ld.param.u32 %c_b, #slice_grid_x;
-  mad.lo.u32 %c_d, %c_d, %c_b, %c_a;
-  ld.param.u64 %c_y, #slice_record_of_block;
-  setp.ne.u64 %c_p, %c_y, 0;
-  mad.wide.u32 %c_y, %c_d, 4, %c_y;
-  @%c_p st.global.u32 [%c_y], %c_n;
+  ld.#space.u32 %c_a, #control_y;
+  st.global.u32 [%c_x+4], %c_a;
+  ld.#space.u32 %c_a, #control_z;
+  st.global.u32 [%c_x+8], %c_a;
+#join_home
   mov.u32 %c_a, 32;
 $clear_block_record:
   .pragma "nounroll";
@@ -215,6 +208,7 @@ $await_warp_record:
 /// All threads of a block that resumes come here, with its record's place in %c_n. Those that had
 /// ended help to restore its shared memory, and end again.
 inline constexpr const char* restore_thread = R"($restore:
+#exit_if_refused
 #find_block_record
 #find_thread
 #restore_shared

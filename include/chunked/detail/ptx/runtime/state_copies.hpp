@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/runtime/homes.hpp>
 #include <chunked/detail/ptx/runtime/points.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/runtime/records.hpp>
@@ -61,6 +62,10 @@ class state_copies {
     define("find_block_record", find_block_record);
     text.define("warp_record_bytes", state.warp_record_bytes());
     define("find_warp_record", find_warp_record);
+    define("follow_first_wave", follow_first_wave);
+    define("join_home", join_home);
+    define("take_from_home", take_from_home);
+    define("swap_homes", swap_homes);
     define("take_waiting_block", take_waiting_block);
     text.define("clear_control", clearing());
     choose_variables();

@@ -26,6 +26,9 @@ class templates {
     define("fresh", block_control::fresh);
     define("unknown_work", staging_head::unknown_work);
     define("work_shift", work_shift);
+    define("home_count", home_count);
+    define("last_home", home_count - 1);
+    define("blocks_per_home", blocks_per_home);
     for (const field& one : fields) {
       const std::string offset = std::to_string(one.offset);
       if (begins_with(one.name, "slice_")) {
@@ -95,12 +98,13 @@ class templates {
       CHUNKED_DETAIL_SLICE(block_record_bytes),
       CHUNKED_DETAIL_SLICE(warp_record_count),
       CHUNKED_DETAIL_SLICE(most_warps),
-      CHUNKED_DETAIL_SLICE(poll_cycles),
+      CHUNKED_DETAIL_SLICE(poll_bits),
       CHUNKED_DETAIL_SLICE(stress_seed),
       CHUNKED_DETAIL_SLICE(stress_odds),
-      CHUNKED_DETAIL_SLICE(admits_all),
-      CHUNKED_DETAIL_SLICE(rotation),
-      CHUNKED_DETAIL_SLICE(record_of_block),
+      CHUNKED_DETAIL_SLICE(first_wave),
+      CHUNKED_DETAIL_SLICE(admitted),
+      CHUNKED_DETAIL_SLICE(batch),
+      CHUNKED_DETAIL_SLICE(homes),
       CHUNKED_DETAIL_SLICE(may_be_empty),
       CHUNKED_DETAIL_STATE(started),
       CHUNKED_DETAIL_STATE(next_x),
@@ -118,6 +122,14 @@ class templates {
       CHUNKED_DETAIL_STATE(work_left),
       CHUNKED_DETAIL_STATE(most_work_left),
       CHUNKED_DETAIL_STATE(is_work_unknown),
+      CHUNKED_DETAIL_STATE(first_wave_at),
+      CHUNKED_DETAIL_STATE(home_side),
+      CHUNKED_DETAIL_STATE(knows_homes),
+      CHUNKED_DETAIL_STATE(spares),
+      CHUNKED_DETAIL_STATE(entered),
+      CHUNKED_DETAIL_STATE(has_homeless),
+      CHUNKED_DETAIL_STATE(home_sizes),
+      CHUNKED_DETAIL_RECORD(first_wave_at),
       CHUNKED_DETAIL_RECORD(opened_at),
       CHUNKED_DETAIL_RECORD(last_ticket_at),
       CHUNKED_DETAIL_RECORD(closed_at),

@@ -17,7 +17,8 @@ inline constexpr const char* find_global_control = R"(  ld.param.u64 %c_control,
 
 /// Threads would see different times, so the first decides and a barrier tells the others. The
 /// first block to ask starts the clock and is let in, so that every launch does some work. It
-/// leaves the block's turn in %c_n.
+/// leaves the block's turn in %c_n. Around an atom.add, ptxas would put ten instructions that
+/// sum over the warp.
 inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   mov.u32 %c_b, %tid.y;
   or.b32 %c_a, %c_a, %c_b;
@@ -27,6 +28,9 @@ inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   @%c_p bra $decided;
   mov.u32 %c_n, #refused;
   ld.param.u64 %c_s, #slice_state;
+  ld.param.u32 %c_e, #slice_admitted;
+  mov.u32 %c_t, %ctaid.x;
+#follow_first_wave
   ld.volatile.global.u64 %c_z, [%c_s+#state_deadline];
   ld.param.u64 %c_x, #slice_interrupted;
   ld.volatile.global.u64 %c_x, [%c_x];
@@ -54,24 +58,30 @@ inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   bra $admitted;
 $opened:
   setp.ge.or.u64 %c_q, %c_y, %c_z, %c_q;
-  ld.param.u32 %c_a, #slice_admits_all;
-  setp.eq.and.u32 %c_q, %c_a, 0, %c_q;
+  setp.ge.and.u32 %c_q, %c_t, %c_e, %c_q;
   setp.eq.or.u64 %c_q, %c_z, 1, %c_q;
   @%c_q bra $publish;
 $admitted:
-  atom.global.add.u32 %c_t, [%c_s+#state_tickets], 1;
+  setp.lt.u32 %c_p, %c_t, %c_e;
+  @%c_p bra $has_ticket;
+  atom.global.inc.u32 %c_t, [%c_s+#state_tickets], 0xFFFFFFFE;
+  add.u32 %c_t, %c_t, %c_e;
+$has_ticket:
   ld.param.u32 %c_a, #slice_turns;
   sub.u32 %c_a, %c_a, 1;
   setp.eq.u32 %c_p, %c_t, %c_a;
   @%c_p st.global.u64 [%c_s+#state_last_ticket_at], %c_y;
 #take_waiting_block
   sub.u32 %c_t, %c_t, %c_d;
+  ld.param.u32 %c_a, #slice_batch;
+  mul.lo.u32 %c_t, %c_t, %c_a;
   cvt.u64.u32 %c_x, %c_t;
   add.u64 %c_x, %c_x, %c_w;
   ld.param.u64 %c_y, #slice_blocks;
   setp.ge.u64 %c_p, %c_x, %c_y;
   @%c_p bra $publish;
   mov.u32 %c_n, #fresh;
+#size_batch
   add.u32 %c_i, %c_i, %c_t;
   mov.u32 %c_k, 0;
   ld.param.u32 %c_a, #slice_grid_x;
@@ -96,31 +106,42 @@ $publish:
 $decided:
   bar.sync 0;
   ld.#space.u32 %c_n, #control_turn;
-  setp.eq.u32 %c_p, %c_n, #refused;
-  @%c_p exit;
 )";
 
-/// These two are parts of that, in a kernel that can be suspended.
-inline constexpr const char* take_waiting_block = R"(  setp.ge.u32 %c_p, %c_t, %c_d;
+inline constexpr const char* exit_if_refused = R"(  setp.eq.u32 %c_p, %c_n, #refused;
+  @%c_p exit;)";
+
+/// A part of that in a kernel that runs batches, with the first block in %c_x and the end in %c_y.
+inline constexpr const char* size_batch = R"(  sub.u64 %c_y, %c_y, %c_x;
+  cvt.u64.u32 %c_x, %c_a;
+  min.u64 %c_y, %c_y, %c_x;
+  st.#space.u32 #control_left, %c_y;)";
+
+/// These three are parts of that, in a kernel that can be suspended. If a later block were let in
+/// before the first wave, which may come late, more could be suspended than there is room for.
+inline constexpr const char* follow_first_wave = R"(  setp.eq.u32 %c_p, %c_e, 0;
+  @%c_p bra.uni $follows;
+  setp.lt.u32 %c_p, %c_t, %c_e;
+  @%c_p red.global.add.u32 [%c_s+#state_entered], 1;
+  @%c_p bra.uni $follows;
+  ld.volatile.global.u32 %c_a, [%c_s+#state_entered];
+  setp.lt.u32 %c_p, %c_a, %c_e;
+  @%c_p bra $publish;
+$follows:)";
+
+inline constexpr const char* take_waiting_block = R"(  ld.param.u32 %c_a, #slice_first_wave;
+  sub.u32 %c_a, %c_a, 1;
+  setp.eq.u32 %c_p, %c_t, %c_a;
+  @%c_p st.global.u64 [%c_s+#state_first_wave_at], %c_y;
+#take_from_home
+  setp.ge.u32 %c_p, %c_t, %c_d;
   @%c_p bra $not_waiting;
   ld.global.u32 %c_n, [%c_s+#state_first_block_record];
   add.u32 %c_n, %c_n, %c_t;
   ld.param.u32 %c_a, #slice_block_record_count;
   setp.ge.u32 %c_p, %c_n, %c_a;
   @%c_p sub.u32 %c_n, %c_n, %c_a;
-  ld.param.u32 %c_a, #slice_rotation;
-  ld.param.u32 %c_b, #slice_turns;
-  setp.eq.u32 %c_p, %c_a, 0;
-  setp.ne.or.u32 %c_p, %c_b, %c_d, %c_p;
-  @%c_p bra $in_order;
-  mov.u32 %c_b, %ctaid.x;
-  add.u32 %c_a, %c_a, %c_b;
-  setp.ge.u32 %c_p, %c_a, %c_d;
-  @%c_p sub.u32 %c_a, %c_a, %c_d;
-  ld.param.u64 %c_x, #slice_record_of_block;
-  mad.wide.u32 %c_x, %c_a, 4, %c_x;
-  ld.global.u32 %c_n, [%c_x];
-$in_order:
+$has_record:
 #find_block_record
   ld.global.u32 %c_i, [%c_x];
   ld.global.u32 %c_j, [%c_x+4];
@@ -148,7 +169,12 @@ inline constexpr const char* closing_kernel = R"(
   ld.global.u32 %c_i, [%c_s+#state_first_block_record];
   ld.global.u32 %c_e, [%c_s+#state_next_warp_record];
   ld.global.u64 %c_x, [%c_s+#state_started];
+  ld.global.u64 %c_y, [%c_s+#state_deadline];
+  setp.eq.u64 %c_q, %c_y, 1;
+  ld.param.u32 %c_a, #slice_admitted;
+  @!%c_q add.u32 %c_t, %c_t, %c_a;
   min.u32 %c_n, %c_t, %c_d;
+#swap_homes
   st.global.u32 [%c_w+#record_resumed], %c_n;
   st.global.u32 [%c_w+#record_suspended], %c_k;
   sub.u32 %c_d, %c_d, %c_n;
@@ -163,7 +189,8 @@ inline constexpr const char* closing_kernel = R"(
   rem.u32 %c_e, %c_e, %c_a;
   st.global.u32 [%c_s+#state_next_warp_record], %c_e;
   sub.u32 %c_t, %c_t, %c_n;
-  cvt.u64.u32 %c_y, %c_t;
+  ld.param.u32 %c_a, #slice_batch;
+  mul.wide.u32 %c_y, %c_t, %c_a;
   ld.param.u64 %c_z, #slice_blocks;
   sub.u64 %c_z, %c_z, %c_x;
   min.u64 %c_y, %c_y, %c_z;
@@ -182,9 +209,11 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u32 [%c_s+#state_next_row], %c_j;
   ld.global.u64 %c_x, [%c_s+#state_opened_at];
   ld.global.u64 %c_y, [%c_s+#state_last_ticket_at];
+  ld.global.u64 %c_z, [%c_s+#state_first_wave_at];
   ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
   st.global.u64 [%c_w+#record_opened_at], %c_x;
   st.global.u64 [%c_w+#record_last_ticket_at], %c_y;
+  st.global.u64 [%c_w+#record_first_wave_at], %c_z;
   st.global.u32 [%c_w+#record_has_overflowed], %c_a;
   ld.global.u64 %c_x, [%c_s+#state_work_left];
   ld.global.u32 %c_a, [%c_s+#state_is_work_unknown];
@@ -201,7 +230,9 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u64 [%c_s+#state_deadline], 0;
   st.global.u64 [%c_s+#state_opened_at], 0;
   st.global.u64 [%c_s+#state_last_ticket_at], 0;
+  st.global.u64 [%c_s+#state_first_wave_at], 0;
   st.global.u32 [%c_s+#state_tickets], 0;
+  st.global.u32 [%c_s+#state_entered], 0;
   st.global.u32 [%c_s+#state_blocks_suspended], 0;
   st.global.u32 [%c_s+#state_warps_suspended], 0;
   st.global.u64 [%c_s+#state_work_left], 0;

@@ -1,0 +1,240 @@
+#pragma once
+
+#include <algorithm>
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
+#include <chunked/detail/ptx/parse/declarations.hpp>
+#include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/ptx/value_ranges.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace chunked::detail::ptx {
+
+/// Where a load of a kernel's parameter finds one of its results.
+struct argument_place {
+  id argument = none;  ///< `none` if it reads no parameter, or at a computed offset.
+  std::int64_t offset{};
+  std::uint32_t bytes{};
+};
+
+inline argument_place argument_read_by(const instruction& load, id result,
+                                       const id_list& parameters) {
+  const operand& source = load.operands[1];
+  argument_place place{none, source[1].value,
+                       static_cast<std::uint32_t>(type_bytes(joined({".", load.type()})))};
+  for (id i = 0; source[1].kind == term_kind::variable && i < parameters.size(); ++i) {
+    if (parameters[i] == source[1].index) place.argument = i;
+  }
+  for (const term& part : load.operands[0]) {
+    if (part.kind == term_kind::reg && part.index == result) break;
+    place.offset += part.text == "," ? place.bytes : 0;
+  }
+  return place;
+}
+
+/// Turns the code that computes an integer into steps. Equal values get the same step.
+template <class Lazy = void>
+class formula_builder {
+ public:
+  using kind = value_step::kind;
+
+  formula_builder(const body& code, const definitions& written, const id_list& parameters)
+      : written_(&written), parameters_(&parameters), step_of_(code.registers.size(), none) {}
+
+  [[nodiscard]] const std::vector<value_step>& steps() const { return steps_; }
+
+  id number(std::int64_t value) { return add({kind::number, 0, 0, value}); }
+
+  id add(const value_step& step) {
+    for (std::size_t i = steps_.size(), end = i > recent ? i - recent : 0; i-- > end;) {
+      const value_step& old = steps_[i];
+      if (old.is == step.is && old.first == step.first && old.second == step.second &&
+          old.number == step.number && old.bits == step.bits && old.is_signed == step.is_signed) {
+        return static_cast<id>(i);
+      }
+    }
+    steps_.push_back(step);
+    return static_cast<id>(steps_.size() - 1);
+  }
+
+  id of(const term& value, int depth = 0) {  // NOLINT(misc-no-recursion): at most 24 deep
+    if (value.kind == term_kind::number && value.value > -largest_value &&
+        value.value < largest_value)
+      return number(value.value);
+    if (begins_with(value.text, "%tid."))
+      return add({kind::thread_index, 0, 0, value.text.back() - 'x'});
+    if (begins_with(value.text, "%ntid."))
+      return add({kind::block_size, 0, 0, value.text.back() - 'x'});
+    if (value.text == "%laneid") return add({kind::either, number(0), number(31)});
+
+    if (value.kind != term_kind::reg) return add({kind::changing, carry_flag});
+    const std::vector<location>& writes = written_->of(value.index);
+    if (writes.size() != 1) return add({kind::changing, value.index});
+    if (step_of_[value.index] == none)
+      step_of_[value.index] = of(written_->at(writes[0]), value.index, depth + 1);
+    return step_of_[value.index];
+  }
+
+  /// What an instruction gives the register `result`.
+  id of(const instruction& one, id result, int depth = 0) {  // NOLINT(misc-no-recursion): the same
+    const id found = one.guard == none && depth < deepest ? of_known(one, result, depth) : none;
+    return found != none ? found : add({kind::unknown, result});
+  }
+
+  /// Replaces what two sums have in common by one unknown, so that its range does not widen their
+  /// distance.
+  void cancel(id& one, id& other) {
+    id_list own = summands(one);
+    id_list others = summands(other);
+    id root = none;
+    for (id& part : own) {
+      const auto same = std::find(others.begin(), others.end(), part);
+      if (same == others.end() || steps_[part].is == kind::number ||
+          steps_[part].is == kind::changing)
+        continue;
+      root = add({kind::unknown, carry_flag});
+      part = *same = number(0);
+    }
+    if (root == none) return;
+    one = other = root;
+    for (const id part : own) one = add({kind::sum, one, part});
+    for (const id part : others) other = add({kind::sum, other, part});
+  }
+
+ private:
+  static constexpr int deepest = 24;
+  /// How far back an equal step is looked for.
+  static constexpr std::size_t recent = 256;
+
+  [[nodiscard]] id_list summands(id whole) const {
+    id_list parts{whole};
+    for (std::size_t i = 0; i < parts.size() && parts.size() < deepest;) {
+      const value_step& step = steps_[parts[i]];
+      if (step.is == kind::sum) parts.push_back(step.second);
+      if (step.is == kind::sum || (step.is == kind::converted && step.bits >= 32)) {
+        parts[i] = step.first;
+      } else {
+        ++i;
+      }
+    }
+    return parts;
+  }
+
+  static value_step typed(kind is, id first, id second, std::string_view type) {
+    return {is,
+            first,
+            second,
+            0,
+            static_cast<unsigned>(8 * type_bytes(joined({".", type}))),
+            type[0] == 's'};
+  }
+
+  id of_known(const instruction& one, id result,
+              int depth) {  // NOLINT(misc-no-recursion): the same
+    if (!is_among(one.type(), "s8 u8 s16 u16 b16 s32 u32 b32 s64 u64 b64") ||
+        one.operands.size() < 2)
+      return none;
+    if (one.base() == "ld") return of_load(one, result);
+    const std::string_view base = one.base();
+    if (one.reg(0) != result || has_any(one, ".hi .sat .cc .relu .f16 .bf16 .f32 .f64") ||
+        !is_among(base, "mov cvt cvta neg not add sub mul mad shl shr and div rem min max selp")) {
+      return none;
+    }
+    const id first = of(one.single(1), depth);
+    // A value that is not known is a root of its own.
+    if (one.operands[1].size() != 1 || (one.reg(1) == none && steps_[first].is == kind::changing))
+      return none;
+    if (base == "mov") return first;
+    if (base == "cvta") return one.has(".global") ? first : none;
+    if (base == "cvt") return converted(converted(first, one.type()), result_type(one));
+    if (base == "neg" || base == "not")
+      return add({kind::difference, number(base == "neg" ? 0 : -1), first});
+    return of_pair(one, first, of(one.single(2), depth), depth);
+  }
+
+  /// Of a conversion. Only a narrow one changes the values that a range stands for.
+  static std::string_view result_type(const instruction& one) {
+    const std::string_view type = std::string_view(one.opcode).substr(4, one.opcode.rfind('.') - 4);
+    return is_among(type, "s8 u8 s16 u16") ? type : "s64";
+  }
+
+  id converted(id value, std::string_view type) {
+    return type.substr(1) == "64" ? value : add(typed(kind::converted, value, value, type));
+  }
+
+  id of_pair(const instruction& one, id first, id second,
+             int depth) {  // NOLINT(misc-no-recursion): the same
+    const std::string_view base = one.base();
+    if (base == "add") return add({kind::sum, first, second});
+    if (base == "sub") return difference(first, second);
+    if (base == "selp") return add({kind::either, first, second});
+    if (base == "and") return add({kind::masked, first, second});
+    if (base == "shl") {
+      const value_step by = steps_[second];
+      if (by.is != kind::number || by.number < 0 || by.number > 60) return none;
+      return add({kind::product, first, number(std::int64_t{1} << by.number)});
+    }
+    if (base == "mul" || base == "mad") {
+      const std::string_view read_as = one.has(".wide") ? one.type() : "s64";
+      const id product =
+          add({kind::product, converted(first, read_as), converted(second, read_as)});
+      return base == "mul" ? product : add({kind::sum, product, of(one.single(3), depth)});
+    }
+    kind is = base == "min" ? kind::least : kind::most;
+    if (base == "div") is = kind::quotient;
+    if (base == "rem") is = kind::remainder;
+    if (base == "shr") is = kind::shifted_right;
+    return add(typed(is, first, second, one.type()));
+  }
+
+  /// An unrolled loop counts from n - (n & 3) to 0, or from its negative.
+  id difference(id first, id second) {
+    for (const bool is_negated : {false, true}) {
+      const value_step rest = steps_[is_negated ? first : second];
+      if (rest.is != kind::masked || rest.first != (is_negated ? second : first) ||
+          steps_[rest.second].is != kind::number)
+        continue;
+      const id rounded = add({kind::masked, rest.first, number(~steps_[rest.second].number)});
+      return is_negated ? add({kind::difference, number(0), rounded}) : rounded;
+    }
+    return add({kind::difference, first, second});
+  }
+
+  id of_load(const instruction& load, id result) {
+    id value = none;
+    if (load.does == effect::constant_read) value = of_constant(load, result);
+    const std::string_view type = load.type();
+    if (!is_among(type, "s8 u8 s16 u16")) return value;
+    return converted(value != none ? value : add({kind::unknown, result}), type);
+  }
+
+  id of_constant(const instruction& load, id result) {
+    const argument_place place = argument_read_by(load, result, *parameters_);
+    if (place.argument != none && place.offset >= 0)
+      return add({kind::argument, place.argument, 0, place.offset, 8 * place.bytes});
+    const operand& source = load.operands[1];
+    if (!is_among(source[1].text, joined({slice_parameter_name, " ", shared_control_name, " ",
+                                          global_control_name})))
+      return none;
+    const bool is_grid = source[1].text == slice_parameter_name;
+    const auto axis =
+        (static_cast<std::size_t>(source[3].value) -
+         (is_grid ? offsetof(slice_parameters, grid_x) : offsetof(block_control, index))) /
+        4;
+    if (axis > 2) return none;
+    return add(
+        {is_grid ? kind::grid_size : kind::block_index, 0, 0, static_cast<std::int64_t>(axis)});
+  }
+
+  const definitions* written_;
+  const id_list* parameters_;
+  id_list step_of_;  ///< For each register.
+  std::vector<value_step> steps_;
+};
+
+}  // namespace chunked::detail::ptx

@@ -1,0 +1,102 @@
+#pragma once
+
+// The PTX by which the last blocks of a job resume on the multiprocessors that they were suspended
+// on. Each of those then has the work that one launch would have given it. Dealt anew, the blocks
+// that are left would keep some busy for up to twice as long as others.
+//
+// A suspended block joins its multiprocessor's list. The next launch has a whole first wave, of
+// which each block takes one from its own list. Those that find theirs empty exit, until only as
+// many are left as blocks wait. Any later one goes on to the other lists, so all resume.
+
+namespace chunked::detail::ptx {
+
+/// With the place of the block's record in %c_n.
+inline constexpr const char* join_home = R"(  mov.u32 %c_d, %smid;
+  and.b32 %c_d, %c_d, #last_home;
+  ld.global.u32 %c_a, [%c_s+#state_home_side];
+  xor.b32 %c_a, %c_a, #home_count;
+  add.u32 %c_d, %c_d, %c_a;
+  mad.wide.u32 %c_y, %c_d, 4, %c_s;
+  atom.global.add.u32 %c_a, [%c_y+#state_home_sizes], 1;
+  mad.lo.u32 %c_d, %c_d, #blocks_per_home, %c_a;
+  ld.param.u64 %c_y, #slice_homes;
+  mad.wide.u32 %c_y, %c_d, 4, %c_y;
+  setp.lt.u32 %c_p, %c_a, #blocks_per_home;
+  @%c_p st.global.u32 [%c_y], %c_n;
+  @!%c_p st.global.u32 [%c_s+#state_has_homeless], 1;)";
+
+/// With the ticket in %c_t, the admitted blocks in %c_e, the suspended ones in %c_d, and the
+/// started ones in %c_w.
+///
+/// A multiprocessor favours the blocks that came first, which are also the first to be suspended.
+/// Each list is taken from three eighths on, so that all get their turns at that.
+inline constexpr const char* take_from_home = R"(  setp.ge.u32 %c_p, %c_t, %c_e;
+  @%c_p bra $without_home;
+  ld.param.u64 %c_x, #slice_blocks;
+  setp.ne.u64 %c_p, %c_w, %c_x;
+  setp.gt.or.u32 %c_p, %c_d, %c_e, %c_p;
+  setp.eq.or.u32 %c_p, %c_d, 0, %c_p;
+  @%c_p bra $without_home;
+  ld.global.u32 %c_a, [%c_s+#state_knows_homes];
+  setp.eq.u32 %c_p, %c_a, 0;
+  @%c_p bra $without_home;
+  sub.u32 %c_e, %c_e, %c_d;
+  ld.global.u32 %c_j, [%c_s+#state_home_side];
+  mov.u32 %c_k, %smid;
+$ask_home:
+  .pragma "nounroll";
+  and.b32 %c_k, %c_k, #last_home;
+  add.u32 %c_i, %c_k, %c_j;
+  mad.wide.u32 %c_x, %c_i, 4, %c_s;
+  atom.global.add.u32 %c_a, [%c_x+#state_home_sizes], 0x10000;
+  and.b32 %c_b, %c_a, 0xFFFF;
+  shr.u32 %c_a, %c_a, 16;
+  setp.lt.u32 %c_p, %c_a, %c_b;
+  @%c_p bra $found_home;
+  add.u32 %c_k, %c_k, 1;
+  setp.eq.u32 %c_p, %c_e, 0;
+  @%c_p bra $ask_home;
+  atom.global.add.u32 %c_a, [%c_s+#state_spares], 1;
+  setp.lt.u32 %c_p, %c_a, %c_e;
+  @%c_p bra $publish;
+  mov.u32 %c_e, 0;
+  bra $ask_home;
+$found_home:
+  mad.lo.u32 %c_e, %c_b, 3, 7;
+  shr.u32 %c_e, %c_e, 3;
+  add.u32 %c_a, %c_a, %c_e;
+  setp.ge.u32 %c_p, %c_a, %c_b;
+  @%c_p sub.u32 %c_a, %c_a, %c_b;
+  mad.lo.u32 %c_a, %c_i, #blocks_per_home, %c_a;
+  ld.param.u64 %c_x, #slice_homes;
+  mad.wide.u32 %c_x, %c_a, 4, %c_x;
+  ld.global.u32 %c_n, [%c_x];
+  bra $has_record;
+$without_home:)";
+
+/// For the closing kernel, with the blocks that were waiting in %c_d, those of them that have
+/// resumed in %c_n, and whether the launch was empty in %c_q.
+inline constexpr const char* swap_homes = R"(  @%c_q bra $swapped;
+  ld.global.u32 %c_a, [%c_s+#state_has_homeless];
+  setp.eq.u32 %c_p, %c_a, 0;
+  setp.eq.and.u32 %c_p, %c_n, %c_d, %c_p;
+  selp.u32 %c_a, 1, 0, %c_p;
+  st.global.u32 [%c_s+#state_knows_homes], %c_a;
+  st.global.u32 [%c_s+#state_has_homeless], 0;
+  st.global.u32 [%c_s+#state_spares], 0;
+  ld.global.u32 %c_a, [%c_s+#state_home_side];
+  mad.wide.u32 %c_y, %c_a, 4, %c_s;
+  xor.b32 %c_a, %c_a, #home_count;
+  st.global.u32 [%c_s+#state_home_side], %c_a;
+  setp.eq.u32 %c_p, %c_d, 0;
+  @%c_p bra $swapped;
+  mov.u32 %c_a, #home_count;
+$clear_homes:
+  st.global.v4.u32 [%c_y+#state_home_sizes], {0, 0, 0, 0};
+  add.u64 %c_y, %c_y, 16;
+  sub.u32 %c_a, %c_a, 4;
+  setp.ne.u32 %c_p, %c_a, 0;
+  @%c_p bra $clear_homes;
+$swapped:)";
+
+}  // namespace chunked::detail::ptx

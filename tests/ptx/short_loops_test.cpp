@@ -1,0 +1,168 @@
+// Loops that are proved short, from the code alone or for a launch.
+
+#include <ptx/assembler.hpp>
+#include <ptx/job_comparison.hpp>
+#include <ptx/parsed_kernel.hpp>
+#include <ptx/ptx_text.hpp>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <string>
+#include <vector>
+
+namespace test::short_loops_tests {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A launch of `main` with 64 threads in each block.
+struct launch_of {
+  launch_of(unsigned blocks, int count)
+      : n(count), values{{blocks, 1, 1}, {64, 1, 1}, arguments.data(), sizes.data()} {}
+  launch_of(const launch_of&) = delete;
+  launch_of& operator=(const launch_of&) = delete;
+  ~launch_of() = default;
+
+  [[nodiscard]] ptx::rewritten_kernel rewrite(const std::string& body,
+                                              bool has_many_waves = false) const {
+    ptx::rewrite_settings settings;
+    settings.has_many_waves = has_many_waves;
+    settings.launch = &values;
+    return rewritten(kernel_text(body), {}, settings);
+  }
+
+  void* buffer{};
+  int n;
+  std::array<void*, 3> arguments{static_cast<void*>(&buffer), static_cast<void*>(&buffer), &n};
+  std::array<std::size_t, 3> sizes{8, 8, 4};
+  ptx::launch_values values;
+};
+
+std::size_t polls_of(const ptx::rewritten_kernel& made) {
+  return occurrences(made.text, "\n$poll");
+}
+
+const std::string endless_around = "ld.global.u32 %r9, [%in];";
+
+/// Whether a loop inside one of unknown length gets no poll.
+bool is_short(const std::string& loop, unsigned blocks, int n) {
+  return polls_of(launch_of(blocks, n).rewrite(endless_around + repeated(loop, "%r9"))) == 1;
+}
+
+TEST_CASE("an inner loop is short for the arguments and the shape with which it is") {
+  CHECK(is_short(repeated(), 1, 1000));
+  CHECK(!is_short(repeated(), 1, 100'000));
+  CHECK(!is_short(repeated(), 1, -1));
+
+  const std::string strided =
+      R"(mov.u32 %r0, %nctaid.x; mul.lo.u32 %r1, %r0, %r11; mov.u32 %r2, %id;
+    $next: red.global.add.u32 [%out], 1; add.u32 %r2, %r2, %r1; setp.lt.u32 %p0, %r2, %n; @%p0 bra $next;)";
+  CHECK(is_short(strided, 1000, 1'000'000));
+  CHECK(!is_short(strided, 10, 1'000'000));
+
+  const std::string row = R"(mul.lo.u32 %r0, %x, %n; add.u32 %r1, %r0, %n; mov.u32 %r2, %r0;
+    $next: add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, %r1; @%p0 bra $next; add.u32 %x, %x, %r2;)";
+  CHECK(is_short(row, 1, 1000));
+  CHECK(!is_short(row, 1, 100'000));
+
+  const std::string unrolled = R"(and.b32 %r0, %n, 3; sub.s32 %r1, %n, %r0;
+    $next: add.s32 %r1, %r1, -4; setp.ne.s32 %p0, %r1, 0; @%p0 bra $next;)";
+  CHECK(is_short(unrolled, 1, 1001));
+  CHECK(!is_short(replaced(unrolled, "%n, 3;", "%n, 1;"), 1, 1002));
+}
+
+TEST_CASE("a loop that halves or doubles its index is short in any launch") {
+  for (const char* const loop :
+       {"mov.u32 %r0, %n; $next: shr.u32 %r0, %r0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra $next;",
+        "mov.u32 %r0, %n; $next: setp.gt.s32 %p0, %r0, 1; shr.s32 %r0, %r0, 1; @%p0 bra $next;",
+        "mov.u32 %r0, 1; $next: shl.b32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, %r11; @%p0 bra "
+        "$next;"}) {
+    CAPTURE(loop);
+    CHECK(polls_of(rewritten(kernel_text(loop))) == 0);
+  }
+}
+
+TEST_CASE("a launch makes an outermost loop short only if it has many waves") {
+  for (const std::string& loop : {repeated(), repeated(repeated(), "3")}) {
+    CHECK(polls_of(launch_of(1, 10).rewrite(loop)) == 1);
+    CHECK(polls_of(launch_of(1, 10).rewrite(loop, true)) == 0);
+  }
+}
+
+TEST_CASE("dear loops in a row are short only as far as all of them are") {
+  CHECK(polls_of(rewritten(kernel_text(times(4, repeated(churn, "6000"))))) == 2);
+}
+
+TEST_CASE("no loop makes more trips than its launch's arguments were taken to allow") {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): it
+                           // is to be the same each time
+  const auto pick = [&](const std::vector<std::string>& choices) {
+    return choices[random() % choices.size()];
+  };
+  int proved = 0;
+  for (int round = 0; round < 400; ++round) {
+    std::vector<std::string> values{"%t", "%n",  "%id", "%r11", "%r10", "3",
+                                    "7",  "100", "-1",  "-8",   "30"};
+    std::string body = "mov.u32 %x, 0;";
+    for (int reg = 0; reg < 4; ++reg) {
+      const std::string result = "%r" + std::to_string(reg);
+      const std::string operation = pick({"add.s32", "sub.s32", "mul.lo.s32", "and.b32", "min.s32",
+                                          "min.u32", "max.s32", "max.u32", "shr.u32", "shr.s32",
+                                          "shl.b32", "div.u32", "div.s32", "rem.u32", "rem.s32"});
+      const std::string first = pick(values);
+      const bool needs_number = operation.find_first_of("hvr") != std::string::npos;
+      body += ptx::joined({operation, " ", result, ", ", first, ", ",
+                           needs_number ? pick({"1", "3", "28", "%r11"}) : pick(values), ";"});
+      values.insert(values.end(), 3, result);
+    }
+    const std::string start = pick({"0", "%t", "%r2"});
+    const std::string step = pick({"1", "4", "%r11"});
+    body += ptx::joined(
+        {"mov.u32 %r4, ", start,
+         "; $next: add.u32 %x, %x, 1; setp.eq.u32 %p1, %x, 200; @%p1 bra $end; add.s32 %r4, %r4, ",
+         step, "; setp.lt.", pick({"s32", "u32"}), " %p0, %r4, %r3; @%p0 bra $next;"});
+    // It makes the loop too dear to be short in any launch.
+    body = replaced(body, "$next:", "$next: red.global.add.u32 [%mine], 0;");
+    const int n = static_cast<int>(random() % 60) - 20;
+    const ptx::rewritten_kernel made = launch_of(2, n).rewrite(body, true);
+    if (polls_of(made) != 0) continue;
+    CAPTURE(body, n);
+    ++proved;
+    interpreted_cuda cuda(test_gpu());
+    const words trips = interpreted_module(cuda, kernel_text(body)).launch(main_kernel(2, 64, n));
+    CHECK(*std::max_element(trips.begin(), trips.end()) <=
+          (made.assumed.limits.empty() ? 65 : made.assumed.limits[0].most));
+  }
+  CHECK(proved > 150);
+}
+
+TEST_CASE("jobs of ever larger arguments keep their budgets, with at most three rewrites") {
+  interpreted_cuda cuda(test_gpu());
+  interpreted_module module(cuda, kernel_text(endless_around + repeated(repeated(), "%r9")));
+  int loads = 0;
+  cuda.on_load = [&](std::string loaded) {
+    ++loads;
+    return loaded;
+  };
+  const auto run = [&](int n) {
+    kernel_case kernel = main_kernel(1, 1, n);
+    kernel.input = {2};
+    const words expected = module.launch(kernel);
+    cuda.launches().clear();
+    CHECK(module.run_job(kernel, quiet(1ms)) == expected);
+    for (const interpreted_launch& one : cuda.launches()) CHECK(one.length < 1200us);
+  };
+  for (const int n : {100, 127, 3}) run(n);
+  CHECK(loads == 1);
+  for (const int n : {1000, 2000, 4000, 200'000, 100}) run(n);
+  CHECK(loads == 3);
+}
+
+}  // namespace
+}  // namespace test::short_loops_tests
