@@ -9,18 +9,23 @@ target_include_directories(bench_support SYSTEM PRIVATE "${CHUNKED_CUPTI_INCLUDE
 target_link_libraries(bench_support PUBLIC protein_search benchmark::benchmark
                                     PRIVATE "${CHUNKED_CUPTI_LIBRARY}")
 
-add_executable(comparison
-  comparison/baselines.cpp
-  comparison/loops.cu
-  comparison/main.cpp
-  comparison/measure.cpp
-  comparison/simulated_machine.cpp
-  comparison/table.cpp)
+if(NOT TARGET unedited_shapes)
+  add_library(unedited_shapes OBJECT ../tests/unedited/shapes.cu)
+  chunked_embed_ptx(unedited_shapes)
+  # One shape is recursive.
+  target_compile_options(unedited_shapes PRIVATE
+                         "$<$<CUDA_COMPILER_ID:NVIDIA>:-Xptxas=--suppress-stack-size-warning>")
+endif()
+
+add_executable(comparison comparison/loops.cu comparison/simulated_machine.cpp)
+chunked_join_sources(comparison comparison/baselines.cpp comparison/main.cpp comparison/measure.cpp
+                     comparison/shapes.cpp comparison/summary.cpp comparison/table.cpp)
+chunked_embed_ptx(comparison)
 set(small_sources
   comparison/blocks.cu comparison/gpu_machine.cu comparison/protein_search.cu comparison/tiny_job.cu)
-# For the simulated device.
+# For the simulated device, and the shapes.
 target_include_directories(comparison PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(comparison PRIVATE bench_support)
+target_link_libraries(comparison PRIVATE bench_support unedited_shapes)
 if(TARGET CUDA::cublas)
   list(APPEND small_sources comparison/matrix_product.cu)
   target_compile_definitions(comparison PRIVATE CHUNKED_HAS_CUBLAS)
@@ -37,13 +42,6 @@ target_link_libraries(feature_benchmarks PRIVATE bench_support)
 add_executable(rewritten_benchmarks rewritten/main.cpp)
 chunked_join_sources(rewritten_benchmarks rewritten/latencies.cpp rewritten/restarts.cpp
                      rewritten/rewrite_time.cpp rewritten/shapes.cpp)
-if(NOT TARGET unedited_shapes)
-  add_library(unedited_shapes OBJECT ../tests/unedited/shapes.cu)
-  chunked_embed_ptx(unedited_shapes)
-  # One shape is recursive.
-  target_compile_options(unedited_shapes PRIVATE
-                         "$<$<CUDA_COMPILER_ID:NVIDIA>:-Xptxas=--suppress-stack-size-warning>")
-endif()
 target_include_directories(rewritten_benchmarks PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(rewritten_benchmarks PRIVATE bench_support unedited_shapes)
 

@@ -85,6 +85,10 @@ class block_workload : public digest_workload {
                     : chunked_launch(shape, options, compact_kernel<Work>, work_, output());
   }
 
+  chunked::report run_rewritten(const chunked::options& options) final {
+    return chunked_launch({blocks_, threads}, options, plain_kernel<Work>, work_, output());
+  }
+
   [[nodiscard]] int added_registers(std::size_t way) const final {
     return (way == 0 ? registers_of(sliced_kernel<Work>) : registers_of(compact_kernel<Work>)) -
            registers_of(plain_kernel<Work>);
@@ -128,17 +132,20 @@ unsigned full_wave() { return wave_of(plain_kernel<arithmetic<even_cost>>, threa
 void add_block_workloads(std::vector<workload_entry>& entries) {
   const std::vector<std::string> ways{"slice", "compact_slice"};
   for_each_block_job([&](const char* name, const targets& aims, auto shape) {
-    entries.push_back({name, ways, aims, [shape] {
+    entries.push_back({name, ways, aims,
+                       [shape] {
                          const auto job = shape(full_wave());
                          return make_arithmetic(job.first, job.second);
-                       }});
+                       },
+                       kernel_kind::other});
   });
   entries.push_back({"memory_bound", ways, long_block_targets,
-                     [] { return std::make_unique<streaming_workload>(); }});
+                     [] { return std::make_unique<streaming_workload>(); }, kernel_kind::other});
   entries.push_back({"even_50us_x10",
                      {"", "compact_slice"},
                      long_block_targets,
                      [] { return make_arithmetic(40'000 * full_wave(), even_cost{50}); },
+                     kernel_kind::other,
                      false,
                      1});
 }

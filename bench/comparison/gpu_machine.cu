@@ -29,6 +29,7 @@ class gpu_machine final : public machine {
     add_matrix_product(entries);
 #endif
     add_protein_search(entries);
+    add_shapes(entries);
     return entries;
   }
 

@@ -29,6 +29,10 @@ class loop_workload final : public digest_workload {
     return chunked_launch({blocks_, Loop::threads}, options, sliced(way), loop_, count_, output());
   }
 
+  chunked::report run_rewritten(const chunked::options& options) override {
+    return chunked_launch({blocks_, Loop::threads}, options, plain, loop_, count_, output());
+  }
+
   [[nodiscard]] int added_registers(std::size_t way) const override {
     return registers_of(sliced(way)) - registers_of(plain);
   }
@@ -75,8 +79,11 @@ workload_entry entry_for(const char* name, const targets& aims, Loop loop,
                          const std::function<unsigned()>& blocks, int count) {
   std::vector<std::string> ways{"by_block"};
   if (!Loop::has_barrier) ways.emplace_back("per_warp");
-  return {name, ways, aims,
+  return {name,
+          ways,
+          aims,
           [=] { return std::make_unique<loop_workload<Loop, Form>>(loop, blocks(), count); },
+          Form != loop_form::batches ? kernel_kind::loops : kernel_kind::not_rewritten,
           Form != loop_form::batches};
 }
 
@@ -89,6 +96,7 @@ void add_loop_workloads(std::vector<workload_entry>& entries) {
   workload_entry tenfold = entry_for("shared_state_x10", loop_targets, shared_lattice{},
                                      waves<shared_lattice>(100), 40'000);
   tenfold.has_baselines = false;
+  tenfold.kind = kernel_kind::other;
   tenfold.budgets = 1;
   entries.insert(
       entries.end(),

@@ -15,6 +15,7 @@ namespace bench {
 namespace {
 
 using job = std::function<void()>;
+using sliced_job = std::function<chunked::report(const chunked::options&)>;
 
 chunked::options options_for(duration budget) {
   return {budget, {}, [](const chunked::warning&) {}};
@@ -44,7 +45,7 @@ class trial_bench {
     }
     const std::size_t before = device.used_bytes();
     for (std::size_t way = 0; way < entry.ways.size(); ++way) {
-      warm_up(way);
+      warm_up(edited(way));
       if (way == 0) added_bytes_ = device.used_bytes() - before;
     }
   }
@@ -56,18 +57,26 @@ class trial_bench {
     report_observation(state, observe_once(single_launch, [this] { run_whole(); }), whole_);
   }
 
-  void measure_sliced(benchmark::State& state, std::size_t way, duration budget) {
-    turn_to(budget);
-    const chunked::options options = options_for(budget);
-    const job run = [&] { work_->run_sliced(way, options); };
-    report_time(state, run);
-    report_observation(state, device_->observe(run), budget);
+  void measure_edited(benchmark::State& state, std::size_t way, duration budget) {
+    measure_sliced(state, edited(way), budget);
     if (device_->is_simulated()) return;
     state.counters["added_registers"] = registers_[way];
     state.counters["device_MiB"] = static_cast<double>(added_bytes_) / (1 << 20);
-    if (const auto latency = time_cancel(way, budget)) {
-      state.counters["cancel_ms"] = latency->count() * 1e3;
+  }
+
+  void measure_rewritten(benchmark::State& state, chunked::suspend_in loops, duration budget) {
+    const sliced_job run = [&](chunked::options options) {
+      options.suspend_in = loops;
+      return work_->run_rewritten(options);
+    };
+    if (rewritten_bytes_.count(loops) == 0) {
+      chunked::free_idle_memory();
+      const std::size_t before = device_->used_bytes();
+      warm_up(run);
+      rewritten_bytes_[loops] = device_->used_bytes() - before;
     }
+    measure_sliced(state, run, budget);
+    state.counters["device_MiB"] = static_cast<double>(rewritten_bytes_[loops]) / (1 << 20);
   }
 
   /// `key` tells the benchmark from the others, and `rule` is a place in baseline_names.
@@ -88,6 +97,21 @@ class trial_bench {
     chunk_trial trial;
   };
 
+  sliced_job edited(std::size_t way) {
+    return [this, way](const chunked::options& options) { return work_->run_sliced(way, options); };
+  }
+
+  void measure_sliced(benchmark::State& state, const sliced_job& sliced, duration budget) {
+    turn_to(budget);
+    const chunked::options options = options_for(budget);
+    const job run = [&] { sliced(options); };
+    report_time(state, run);
+    report_observation(state, observe(run), budget);
+    if (device_->is_simulated()) return;
+    if (const auto latency = time_cancel(sliced, budget))
+      state.counters["cancel_ms"] = latency->count() * 1e3;
+  }
+
   /// The single launch is timed again for each budget, since a GPU's clocks drift.
   void turn_to(duration budget) {
     if (budget == budget_) return;
@@ -98,7 +122,10 @@ class trial_bench {
 
   void time_whole() {
     std::array<duration, 3> times{};
-    for (duration& took : times) took = time([this] { run_whole(); });
+    for (duration& took : times) {
+      work_->clear_result();
+      took = time([this] { run_whole(); });
+    }
     std::sort(times.begin(), times.end());
     whole_ = times[1];
   }
@@ -108,10 +135,12 @@ class trial_bench {
     device_->wait();
   }
 
-  void warm_up(std::size_t way) {
+  /// It also compiles a rewritten kernel.
+  void warm_up(const sliced_job& run) {
     chunked::options options = options_for(std::chrono::milliseconds(16));
     options.on_progress = [&](const chunked::progress&) { options.control.cancel(); };
-    work_->run_sliced(way, options);
+    work_->clear_result();
+    run(options);
   }
 
   duration time(const job& run) {
@@ -120,8 +149,14 @@ class trial_bench {
     return device_->now() - start;
   }
 
+  /// Some kernels end only if their output starts as zeros.
+  observation observe(const job& run) {
+    work_->clear_result();
+    return device_->observe(run);
+  }
+
   const observation& observe_once(const std::string& key, const job& run) {
-    if (observed_.count(key) == 0) observed_[key] = device_->observe(run);
+    if (observed_.count(key) == 0) observed_[key] = observe(run);
     return observed_[key];
   }
 
@@ -200,16 +235,17 @@ class trial_bench {
   }
 
   /// From another thread, between a tenth and a half of the way through the job.
-  std::optional<duration> time_cancel(std::size_t way, duration budget) {
+  std::optional<duration> time_cancel(const sliced_job& run, duration budget) {
     const chunked::options options = options_for(budget);
     const duration delay = whole_ * (0.1 + 0.04 * static_cast<double>(7 * cancels_++ % 11));
     duration cancelled{};
+    work_->clear_result();
     std::thread other([&] {
       std::this_thread::sleep_for(delay);
       cancelled = device_->now();
       options.control.cancel();
     });
-    const chunked::outcome outcome = work_->run_sliced(way, options).outcome;
+    const chunked::outcome outcome = run(options).outcome;
     const duration returned = device_->now();
     other.join();
     if (outcome != chunked::outcome::cancelled) return std::nullopt;
@@ -222,6 +258,7 @@ class trial_bench {
   duration whole_{};
   std::vector<int> registers_;
   std::size_t added_bytes_{};
+  std::map<chunked::suspend_in, std::size_t> rewritten_bytes_;
   std::map<std::string, job> baselines_;
   std::map<std::string, observation> observed_;
   std::optional<duration> budget_;
@@ -257,7 +294,14 @@ void register_comparisons(machine& device) {
         if (entry.ways[way].empty()) continue;
         add(benchmark_name(entry.name, budget_ms, entry.ways[way]),
             [=](trial_bench& bench, benchmark::State& state) {
-              bench.measure_sliced(state, way, budget);
+              bench.measure_edited(state, way, budget);
+            });
+      }
+      for (std::size_t loops = 0;
+           entry.kind != kernel_kind::not_rewritten && loops < rewritten_names.size(); ++loops) {
+        add(benchmark_name(entry.name, budget_ms, rewritten_names.at(loops)),
+            [=](trial_bench& bench, benchmark::State& state) {
+              bench.measure_rewritten(state, static_cast<chunked::suspend_in>(loops), budget);
             });
       }
       for (std::size_t rule = 0; entry.has_baselines && rule < baseline_names.size(); ++rule) {

@@ -1,5 +1,6 @@
-// The example's edited search, on its generated proteins.
+// The example's search, on its generated proteins.
 
+#include <protein_search/search_kernel.cuh>
 #include "gpu_workloads.hpp"
 #include "kernel_workload.cuh"
 
@@ -48,7 +49,14 @@ protein::uploaded_search upload_search() {
 
 class search_workload final : public exact_workload<int> {
  public:
-  void queue_whole() override { queue_blocks(0, search_.blocks()); }
+  void queue_whole() override {
+    protein::score_pairs<<<search_.blocks(), threads_per_block>>>(search_.task());
+  }
+
+  chunked::report run_rewritten(const chunked::options& options) override {
+    return chunked_launch({search_.blocks(), threads_per_block}, options, protein::score_pairs,
+                          search_.task());
+  }
 
   chunked::report run_sliced(std::size_t way, const chunked::options& options) override {
     const chunked::launch_shape shape{search_.blocks(), threads_per_block};
@@ -81,9 +89,11 @@ class search_workload final : public exact_workload<int> {
 }  // namespace
 
 void add_protein_search(std::vector<workload_entry>& entries) {
-  entries.push_back({"protein_search", {"slice", "compact_slice"}, loop_targets, [] {
-                       return std::make_unique<search_workload>();
-                     }});
+  entries.push_back({"protein_search",
+                     {"slice", "compact_slice"},
+                     loop_targets,
+                     [] { return std::make_unique<search_workload>(); },
+                     kernel_kind::loops});
 }
 
 }  // namespace bench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <launch_timer.hpp>
+#include <stdexcept>
 
 #include <chunked/chunked.hpp>
 
@@ -32,6 +33,15 @@ inline constexpr targets short_block_targets{1.02, 1.02, 1.05};
 inline constexpr targets loop_targets{1.02, 1.03, 1.10};
 inline constexpr targets hard_loop_targets{1.05, 1.06, 1.15};
 
+/// What a rewritten kernel is held to.
+enum class kernel_kind : std::uint8_t {
+  not_rewritten,
+  loops,  ///< It counts for the mean and the worst of those with loops.
+  blocks_4us,
+  blocks_50us,
+  other,
+};
+
 /// A way to split a job by hand: by waves of blocks, by iterations, or by panels of columns.
 struct split {
   std::uint64_t steps;
@@ -62,6 +72,10 @@ class workload {
   /// Runs it with chunked, in one of the ways that its entry names.
   virtual chunked::report run_sliced(std::size_t way, const chunked::options& options) = 0;
   [[nodiscard]] virtual int added_registers(std::size_t /*way*/) const { return 0; }
+  /// Runs the unedited kernel with chunked, unless its entry says that it is not rewritten.
+  virtual chunked::report run_rewritten(const chunked::options& /*options*/) {
+    throw std::logic_error("this workload has no kernel to rewrite");
+  }
 
   /// The first has the shortest steps.
   [[nodiscard]] virtual std::vector<split> splits() = 0;
@@ -74,10 +88,11 @@ class workload {
 
 struct workload_entry {
   std::string name;
-  /// The one or two ways to run it with chunked. One without a name is left out.
+  /// Up to two ways to run it with chunked after an edit. One without a name is left out.
   std::vector<std::string> ways;
-  std::optional<targets> aims;
+  std::optional<targets> aims;  ///< For those.
   std::function<std::unique_ptr<workload>()> make;
+  kernel_kind kind = kernel_kind::not_rewritten;
   bool has_baselines = true;
   /// It is run at this many of budgets_ms.
   std::size_t budgets = budgets_ms.size();
