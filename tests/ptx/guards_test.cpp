@@ -132,7 +132,7 @@ TEST_CASE("whichever way the last thread leaves a block, it has to save the shar
 }
 
 TEST_CASE("lanes that count on lockstep need each step of their agreement to be suspended") {
-  const std::string body = find_words(1) + "and.b32 %r5, %t, 1; mad.lo.u32 %r5, %r5, %n, 3;" +
+  const std::string body = find_words(1) + "and.b32 %r5, %t, 1; mad.lo.u32 %r5, %r5, %n, 8;" +
                            repeated(churn, "%r5") + R"(st.volatile.shared.u32 [%r1], %x;
     ld.volatile.shared.u32 %r4, [%r2]; add.u32 %x, %x, %r4;)";
   const guarded_kernel kernel{kernel_text(body, tile), 4, true};

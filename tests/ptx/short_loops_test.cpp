@@ -77,6 +77,29 @@ TEST_CASE("an inner loop is short for the arguments and the shape with which it 
   CHECK(!is_short(replaced(unrolled, "%n, 3;", "%n, 1;"), 1, 1002));
 }
 
+TEST_CASE("a start and a bound that are computed alike differ if a register changes between") {
+  for (const char* const formula :
+       {"mul.lo.u32 $, %r0, 3;", "add.u32 $, %r0, %n;", "and.b32 $, %r0, 0xFFFFFF;"}) {
+    CAPTURE(formula);
+    const std::string loop = "mov.u32 %r0, %x;" + replaced(formula, "$", "%r1") +
+                             "add.u32 %r0, %r0, %r9;" + replaced(formula, "$", "%r2") +
+                             "$next: add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, %r2; @%p0 bra "
+                             "$next; add.u32 %x, %x, %r1;";
+    CHECK(!is_short(loop, 1, 5));
+  }
+}
+
+TEST_CASE("an argument that is loaded into a wider register has the sign of the load's type") {
+  const auto loaded_as = [](const std::string& type) {
+    return "ld.param." + type +
+           " %d0, [n]; mov.u64 %d1, -1; $next: add.s64 %d1, %d1, 1; setp.lt.s64 %p0, %d1, %d0; "
+           "@%p0 bra $next;";
+  };
+  CHECK(is_short(loaded_as("u32"), 1, 100));
+  CHECK(is_short(loaded_as("s32"), 1, -100));
+  CHECK(!is_short(loaded_as("u32"), 1, -100));
+}
+
 TEST_CASE("a loop that halves or doubles its index is short in any launch") {
   for (const char* const loop :
        {"mov.u32 %r0, %n; $next: shr.u32 %r0, %r0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra $next;",

@@ -179,5 +179,41 @@ TEST_CASE("threads that meet in only some iterations are restored") {
   outputs.check();
 }
 
+TEST_CASE("threads that were saved before and after a loop that they leave at once are restored") {
+  const std::string left_at_once =
+      "ld.global.u32 %r1, [%in]; mov.u32 %r0, 0; $top: add.u32 %r0, %r0, 1; setp.ge.u32 %p0, %r0, "
+      "%r1; @%p0 bra $done;" +
+      barriers + "bra $top; $done:";
+  const std::string text =
+      kernel_text(repeated(repeated(left_at_once) + repeated() + barriers), tile);
+  const kernel_case kernel = main_kernel(1, 64, 12);
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    CAPTURE(seed);
+    const scratch_folder folder;
+    job_comparison jobs(text, kernel, test_gpu(seed));
+    jobs.module.run_job(
+        kernel, saving_to(folder.path("c"), 1 + seed % 3, chunked::suspend_in::outer_loops));
+    chunked::options options = quiet(1s);
+    options.checkpoint.path = folder.path("c");
+    jobs.check_job(options);
+    CHECK(jobs.module.report().restored);
+  }
+}
+
+TEST_CASE("a value that takes too long to follow is not taken for uniform") {
+  const auto with_chain = [](int length) {
+    std::string chain = ".reg .b32 %a<" + std::to_string(length + 1) + ">;";
+    for (int i = 0; i <= length; ++i) chain += "mov.u32 %a" + std::to_string(i) + ", 0;";
+    std::string moves;
+    for (int i = 0; i < length; ++i)
+      moves += "add.u32 %a" + std::to_string(i) + ", %a" + std::to_string(i + 1) + ", 0;";
+    moves += "mov.u32 %a" + std::to_string(length) + ", %t;";
+    return in_rows(chain + repeated(moves, std::to_string(length + 1)) + "mov.u32 %r0, %a0;",
+                   shuffles("-1"));
+  };
+  CHECK(guards_each_iteration(with_chain(3)));
+  CHECK(guards_each_iteration(with_chain(40)));
+}
+
 }  // namespace
 }  // namespace test::uniformity_tests

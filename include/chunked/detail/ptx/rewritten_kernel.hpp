@@ -40,7 +40,8 @@ struct rewrite_settings {
   /// If no thread is to be suspended, the construct to name for that.
   const char* why_never = "";
   const saving_request* saving{};  ///< Null for a job without a checkpoint.
-  bool has_whole_warps{};          ///< The block's size along x is a multiple of 32.
+  /// The block's size along x is a multiple of 32, and the grid's threads along x fit an int.
+  bool has_whole_warps{};
   bool has_many_waves{};
   /// If not null, loops may be taken for short that are so in this launch.
   const launch_values* launch{};

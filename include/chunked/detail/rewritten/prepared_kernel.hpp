@@ -84,7 +84,8 @@ class prepared_kernel {
                         settings,
                         saving,
                         saving != nullptr ? saving->key() : std::string(),
-                        call.config.block.x % 32 == 0,
+                        call.config.block.x % 32 == 0 &&
+                            std::uint64_t{call.config.grid.x} * call.config.block.x <= INT32_MAX,
                         saving == nullptr && !is_stressed};
     const dim3 grid = call.config.grid;
     const dim3 block = call.config.block;

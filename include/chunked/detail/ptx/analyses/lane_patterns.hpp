@@ -1,10 +1,10 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/job_reads.hpp>
 #include <chunked/detail/ptx/analyses/lockstep.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
-#include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <cstddef>
 #include <string_view>
 
@@ -22,7 +22,7 @@ inline constexpr scope block_scope = 6;  ///< Whatever the block's size.
 /// Recognises the values that follow a thread's place in its warp.
 class lane_patterns {
  public:
-  /// @param has_whole_warps The block's size along x is a multiple of 32.
+  /// @param has_whole_warps As in rewrite_settings.
   lane_patterns(const definitions& written, bool has_whole_warps)
       : written_(&written), has_whole_warps_(has_whole_warps) {}
 
@@ -37,8 +37,7 @@ class lane_patterns {
     if (first == nullptr) return lane_scope;
     const std::uint32_t kept = bits_of(first->single(2));
     const scope size = trailing_zeros(kept);
-    const instruction* const lane = source_of(first->single(1), "mov.u32");
-    const bool is_within_warp = kept < 32 || (lane != nullptr && lane->single(1).text == "%laneid");
+    const bool is_within_warp = kept < 32 || reads(first->single(1), "%laneid");
     const bool is_tile = size < warp_scope && kept % 32 == 32 - (1U << size) && is_within_warp &&
                          bits_of(shift->single(1)) == (1U << (1U << size)) - 1 &&
                          counts_in(first->single(1)) == warp_scope;
@@ -116,24 +115,23 @@ class lane_patterns {
     const instruction* const bits = source_of(value, "shr.u32");
     const instruction* const sign =
         bits != nullptr ? source_of(bits->single(1), "shr.s32") : nullptr;
-    return sign != nullptr && is_number(sign->single(2), 31) && is_index(sign->single(1), 0);
+    return sign != nullptr && is_number(sign->single(2), 31) && is_thread_index(sign->single(1));
   }
 
-  /// Whether a value is made of the indices and sizes of threads and blocks alone.
-  [[nodiscard]] bool is_index(const term& value,
-                              int depth) const {  // NOLINT(misc-no-recursion): at most eight deep
-    if (value.kind == term_kind::special)
-      return begins_with(value.text, "%tid") || begins_with(value.text, "%ntid") ||
-             value.text == "%laneid";
-    const instruction* const source = written_->only(value);
-    if (source == nullptr || depth == deepest) return false;
-    if (source->does == effect::constant_read)
-      return is_among(source->operands[1][1].text,
-                      joined({shared_control_name, " ", global_control_name}));
-    bool is_made_so = is_among(source->opcode, "mov.u32 add.s32 mul.lo.s32 mad.lo.s32");
-    for (std::size_t i = 1; i < source->operands.size(); ++i)
-      is_made_so = is_made_so && is_index(source->single(i), depth + 1);
-    return is_made_so;
+  [[nodiscard]] bool reads(const term& value, std::string_view special) const {
+    const instruction* const copy = source_of(value, "mov.u32");
+    return copy != nullptr && copy->single(1).text == special;
+  }
+
+  /// threadIdx.x, or that plus blockIdx.x * blockDim.x.
+  [[nodiscard]] bool is_thread_index(const term& value) const {
+    const instruction* const sum = source_of(value, "mad.lo.s32");
+    if (sum == nullptr) return reads(value, "%tid.x");
+    const bool size_is_first = reads(sum->single(1), "%ntid.x");
+    const instruction* const copy = source_of(sum->single(size_is_first ? 2 : 1), "mov.u32");
+    const instruction* const load = copy != nullptr ? written_->only(copy->single(1)) : nullptr;
+    return load != nullptr && block_axis_read_by(*load) == 0 &&
+           reads(sum->single(size_is_first ? 1 : 2), "%ntid.x") && reads(sum->single(3), "%tid.x");
   }
 
   static bool is_copy(const instruction& one) {

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/job_reads.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loop_spans.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
-#include <chunked/detail/ptx/analyses/value_formulas.hpp>
 #include <chunked/detail/ptx/code.hpp>
-#include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/work_estimate.hpp>
 
 #include <cmath>
@@ -122,15 +121,12 @@ class work_estimator {
   }
 
   void add_constant(const instruction& load, id result) {
-    const operand& source = load.operands[1];
     const argument_place place = argument_read_by(load, result, *parameters_);
     if (place.argument != none) {
       return steps_.push_back(
           {kind::argument, static_cast<double>(place.offset), place.argument, place.bytes});
     }
-    const bool is_grid = source[1].text == slice_parameter_name &&
-                         source[3].value == offsetof(slice_parameters, grid_x);
-    add(is_grid ? kind::grid_blocks : kind::number, 1);
+    add(grid_axis_read_by(load) == 0 ? kind::grid_blocks : kind::number, 1);
   }
 
   const body* code_;

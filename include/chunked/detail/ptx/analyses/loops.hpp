@@ -61,6 +61,13 @@ class loop_nest {
     return at == outer;
   }
 
+  /// Whether each iteration that is repeated has come to a block.
+  [[nodiscard]] bool repeats_through(const loop& own, id block) const {
+    bool is_passed = true;
+    for (const id latch : own.latches) is_passed = is_passed && above.dominates(block, latch);
+    return is_passed;
+  }
+
   flow_graph graph;
   dominators above;
   std::vector<loop> all;  ///< A loop comes before those that hold it.

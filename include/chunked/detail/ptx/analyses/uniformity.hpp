@@ -34,9 +34,9 @@ class uniformity {
         of_block_(code.blocks.size(), block_scope),
         parted_(code.blocks.size(), block_scope) {
     survey();
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const id at : nest.graph.order()) changed = follow(at) || changed;
+    for (int pass = 0; pass < most_passes && !is_settled_; ++pass) {
+      is_settled_ = true;
+      for (const id at : nest.graph.order()) is_settled_ = !follow(at) && is_settled_;
     }
   }
 
@@ -48,7 +48,7 @@ class uniformity {
 
   /// Whether all that meet do so at one instruction, each having come there as often.
   [[nodiscard]] bool keeps_meetings_together() const {
-    bool keeps = nest_->irreducible.empty();
+    bool keeps = is_settled_ && nest_->irreducible.empty();
     for (const id at : nest_->graph.order()) {
       for (const instruction& one : code_->blocks[at].code) {
         if (!is_meeting(one)) continue;
@@ -59,6 +59,9 @@ class uniformity {
   }
 
  private:
+  /// A value may take a pass for each register that it moves back through.
+  static constexpr int most_passes = 32;
+
   void survey() {
     id_list places;
     for (const id at : nest_->graph.order()) {
@@ -198,6 +201,7 @@ class uniformity {
   id_list of_block_;
   id_list parted_;  ///< For each block, the level at which its branch has been followed.
   id_list matters_;
+  bool is_settled_{};
   bool has_own_pointers_{};  ///< A generic address may be one of local memory.
   id_list results_;
   std::vector<place> ahead_;  ///< The nearest last.

@@ -48,11 +48,7 @@ class unrollable_loops {
   }
 
   [[nodiscard]] bool runs_once(id examined, id at) const {
-    bool is_passed = nest_->loop_of(at) == examined;
-    for (const id latch : nest_->all[examined].latches) {
-      is_passed = is_passed && nest_->above.dominates(at, latch);
-    }
-    return is_passed;
+    return nest_->loop_of(at) == examined && nest_->repeats_through(nest_->all[examined], at);
   }
 
   [[nodiscard]] bool is_linear(const instruction& one) const {

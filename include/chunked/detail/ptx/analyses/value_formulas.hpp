@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/job_reads.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/parse/declarations.hpp>
-#include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/value_ranges.hpp>
 
 #include <cstddef>
@@ -15,28 +15,6 @@
 
 namespace chunked::detail::ptx {
 
-/// Where a load of a kernel's parameter finds one of its results.
-struct argument_place {
-  id argument = none;  ///< `none` if it reads no parameter, or at a computed offset.
-  std::int64_t offset{};
-  std::uint32_t bytes{};
-};
-
-inline argument_place argument_read_by(const instruction& load, id result,
-                                       const id_list& parameters) {
-  const operand& source = load.operands[1];
-  argument_place place{none, source[1].value,
-                       static_cast<std::uint32_t>(type_bytes(joined({".", load.type()})))};
-  for (id i = 0; source[1].kind == term_kind::variable && i < parameters.size(); ++i) {
-    if (parameters[i] == source[1].index) place.argument = i;
-  }
-  for (const term& part : load.operands[0]) {
-    if (part.kind == term_kind::reg && part.index == result) break;
-    place.offset += part.text == "," ? place.bytes : 0;
-  }
-  return place;
-}
-
 /// Turns the code that computes an integer into steps. Equal values get the same step.
 template <class Lazy = void>
 class formula_builder {
@@ -44,14 +22,20 @@ class formula_builder {
   using kind = value_step::kind;
 
   formula_builder(const body& code, const definitions& written, const id_list& parameters)
-      : written_(&written), parameters_(&parameters), step_of_(code.registers.size(), none) {}
+      : code_(&code),
+        written_(&written),
+        parameters_(&parameters),
+        step_of_(code.registers.size(), none) {}
 
   [[nodiscard]] const std::vector<value_step>& steps() const { return steps_; }
 
   id number(std::int64_t value) { return add({kind::number, 0, 0, value}); }
 
   id add(const value_step& step) {
-    for (std::size_t i = steps_.size(), end = i > recent ? i - recent : 0; i-- > end;) {
+    // Two that are computed alike from a register that changes may still differ.
+    const bool varies =
+        step.is >= kind::converted && (varies_[step.first] | varies_[step.second]) != 0;
+    for (std::size_t i = steps_.size(), end = i > recent ? i - recent : 0; !varies && i-- > end;) {
       const value_step& old = steps_[i];
       if (old.is == step.is && old.first == step.first && old.second == step.second &&
           old.number == step.number && old.bits == step.bits && old.is_signed == step.is_signed) {
@@ -59,6 +43,7 @@ class formula_builder {
       }
     }
     steps_.push_back(step);
+    varies_.push_back(varies || step.is == kind::changing ? 1 : 0);
     return static_cast<id>(steps_.size() - 1);
   }
 
@@ -66,9 +51,9 @@ class formula_builder {
     if (value.kind == term_kind::number && value.value > -largest_value &&
         value.value < largest_value)
       return number(value.value);
-    if (begins_with(value.text, "%tid."))
+    if (is_among(value.text, "%tid.x %tid.y %tid.z"))
       return add({kind::thread_index, 0, 0, value.text.back() - 'x'});
-    if (begins_with(value.text, "%ntid."))
+    if (is_among(value.text, "%ntid.x %ntid.y %ntid.z"))
       return add({kind::block_size, 0, 0, value.text.back() - 'x'});
     if (value.text == "%laneid") return add({kind::either, number(0), number(31)});
 
@@ -209,7 +194,9 @@ class formula_builder {
     id value = none;
     if (load.does == effect::constant_read) value = of_constant(load, result);
     const std::string_view type = load.type();
-    if (!is_among(type, "s8 u8 s16 u16")) return value;
+    // A load fills a wider register with zeros, unless its type has a sign.
+    const bool is_widened = type_bytes(code_->registers[result]) == 8 && is_among(type, "u32 b32");
+    if (!is_widened && !is_among(type, "s8 u8 s16 u16 b16")) return value;
     return converted(value != none ? value : add({kind::unknown, result}), type);
   }
 
@@ -217,24 +204,18 @@ class formula_builder {
     const argument_place place = argument_read_by(load, result, *parameters_);
     if (place.argument != none && place.offset >= 0)
       return add({kind::argument, place.argument, 0, place.offset, 8 * place.bytes});
-    const operand& source = load.operands[1];
-    if (!is_among(source[1].text, joined({slice_parameter_name, " ", shared_control_name, " ",
-                                          global_control_name})))
-      return none;
-    const bool is_grid = source[1].text == slice_parameter_name;
-    const auto axis =
-        (static_cast<std::size_t>(source[3].value) -
-         (is_grid ? offsetof(slice_parameters, grid_x) : offsetof(block_control, index))) /
-        4;
-    if (axis > 2) return none;
-    return add(
-        {is_grid ? kind::grid_size : kind::block_index, 0, 0, static_cast<std::int64_t>(axis)});
+    if (const id axis = grid_axis_read_by(load); axis != none)
+      return add({kind::grid_size, 0, 0, axis});
+    const id axis = block_axis_read_by(load);
+    return axis != none ? add({kind::block_index, 0, 0, axis}) : none;
   }
 
+  const body* code_;
   const definitions* written_;
   const id_list* parameters_;
   id_list step_of_;  ///< For each register.
   std::vector<value_step> steps_;
+  id_list varies_;  ///< For each step.
 };
 
 }  // namespace chunked::detail::ptx

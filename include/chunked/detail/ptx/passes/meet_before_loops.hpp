@@ -34,8 +34,8 @@ class loop_meeting_placer {
 
   [[nodiscard]] bool keeps_meetings_together() const { return alike_.keeps_meetings_together(); }
 
-  /// @param is_saved A checkpoint may bring threads to a loop's header in different iterations,
-  /// unless they meet in each.
+  /// @param is_saved A checkpoint of another rewrite may have threads in different iterations of a
+  /// loop, or before and after it, unless they meet in each.
   void run(bool is_saved) {
     id_list has_point(nest_.all.size(), 0);
     for (const id at : nest_.graph.order()) {
@@ -59,8 +59,9 @@ class loop_meeting_placer {
     scope widest = lane_scope;
     scope in_each_iteration = lane_scope;
     for (const id at : own.blocks) {
-      bool is_passed = true;
-      for (const id latch : own.latches) is_passed = is_passed && nest_.above.dominates(at, latch);
+      bool is_passed = nest_.repeats_through(own, at);
+      for (const id way_out : own.exits)
+        is_passed = is_passed && nest_.above.dominates(at, way_out);
       for (const instruction& one : code_->blocks[at].code) {
         if (!is_meeting(one)) continue;
         widest = (std::max)(widest, alike_.scope_of(one));

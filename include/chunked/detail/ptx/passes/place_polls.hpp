@@ -8,6 +8,7 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/passes/cut_strips.hpp>
+#include <chunked/detail/ptx/passes/strip_limits.hpp>
 #include <chunked/detail/ptx/runtime/yields.hpp>
 
 #include <cstddef>
@@ -68,7 +69,7 @@ class poll_placer {
       if (!polls[at].exists()) continue;
       has_polls = true;
       const loop& own = nest_.all[at];
-      if (strip_cutter::length_for(facts_[at]) != 1) {
+      if (strip_limits::length_for(facts_[at]) != 1) {
         strip_cutter(*code_, own, facts_[at]).run(polls[at], freedoms[at]);
       } else if (const id barrier = after_waits[at]; barrier != none) {
         poll_on_edges(nest_.graph.predecessors(barrier), barrier, polls[at]);
@@ -100,7 +101,7 @@ class poll_placer {
       const block& here = code_->blocks[member];
       bool fits = member != own.header && nest_.loop_of(member) == at && !here.must_stay_whole &&
                   nest_.graph.predecessors(member).size() > 1;
-      for (const id latch : own.latches) fits = fits && nest_.above.dominates(member, latch);
+
       bool follows_wait = false;
       for (const id from : nest_.graph.predecessors(member)) {
         const id inner = nest_.loop_of(from);
@@ -110,7 +111,9 @@ class poll_placer {
       bool has_barrier = false;
       for (const instruction& one : here.code)
         has_barrier = has_barrier || one.does == effect::barrier;
-      if (fits && follows_wait && has_barrier && !lockstep_.is_relied_on()) return member;
+      if (fits && nest_.repeats_through(own, member) && follows_wait && has_barrier &&
+          !lockstep_.is_relied_on())
+        return member;
     }
     return none;
   }
@@ -185,8 +188,7 @@ class poll_placer {
       bool calls = false;
       for (const instruction& one : code_->blocks[member].code)
         calls = calls || calls_stand_in(one);
-      for (const id latch : own.latches) calls = calls && nest_.above.dominates(member, latch);
-      if (calls) return true;
+      if (calls && nest_.repeats_through(own, member)) return true;
     }
     return false;
   }

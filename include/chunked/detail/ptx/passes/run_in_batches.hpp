@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/job_reads.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
@@ -52,15 +53,9 @@ class batch_maker {
 
  private:
   static constexpr std::uint64_t batch_cost = 2 * strip_cost;
+  static constexpr int most_passes = 16;
   /// The blocks that run at once lie this far apart, and so share less in the caches.
   static constexpr std::uint64_t longest_batch = 16;
-
-  /// The axis of the block's index that an instruction reads, or `none`.
-  [[nodiscard]] id axis_read_by(const instruction& one) const {
-    if (one.does != effect::constant_read || one.operands[1][1].text != control_.text) return none;
-    return static_cast<id>(
-        (static_cast<std::size_t>(one.operands[1][3].value) - offsetof(block_control, index)) / 4);
-  }
 
   /// ptxas could take a product that is the same in all blocks out of the loop, and so away from
   /// the sum that it was fused into.
@@ -75,12 +70,13 @@ class batch_maker {
     id_list may_be_added(code_->registers.size(), 0);
     for (const id reg : regs) may_be_added[reg] = 1;
     id_list may_be_same(code_->registers.size(), 0);
-    for (bool changed = true; std::exchange(changed, false);) {
+    bool changed = true;
+    for (int pass = 0; pass < most_passes && std::exchange(changed, false); ++pass) {
       for (const id at : graph.order()) {
         for (const instruction& one : code_->blocks[at].code) {
           regs.clear();
           add_uses(one, regs);
-          bool is_same = axis_read_by(one) == none;
+          bool is_same = block_axis_read_by(one) == none;
           for (const id reg : regs)
             is_same = is_same && (may_be_same[reg] != 0 || reg == one.guard);
           if (!is_same) continue;
@@ -92,7 +88,7 @@ class batch_maker {
         }
       }
     }
-    return false;
+    return changed;
   }
 
   void add_loop() {
@@ -106,8 +102,8 @@ class batch_maker {
       block& own = code_->blocks[at];
       if (own.end == ending::exit || own.end == ending::ret) own.jump_to(latch);
       for (instruction& one : own.code) {
-        if (axis_read_by(one) != none)
-          one = computation("mov.u32", {one.single(0), index.at(axis_read_by(one))});
+        if (block_axis_read_by(one) != none)
+          one = computation("mov.u32", {one.single(0), index.at(block_axis_read_by(one))});
       }
     }
     forbid_unrolling(code_->blocks[header]);
