@@ -164,6 +164,8 @@ inline constexpr shape shapes[] = {
   {"old_warp_sum_generic",      sized({2, 32, 16}, {1056, 256, 80'000}), lockstep},
   {"old_warp_sum_exited_lanes", sized({2, 32, 16}, {1056, 256, 100'000}), lockstep},
   {"old_warp_sum_active_mask",  sized({2, 32, 16}, {1056, 256, 80'000}), lockstep},
+  {"old_warp_sum_many_loops",   sized({2, 32, 16}, {1056, 256, 30'000}), lockstep},
+  {"old_warp_sum_nests",        sized({2, 32, 16}, {1056, 256, 30'000}), lockstep},
 
   // waits.cuh
   {"look_back",        sized({7, 8, 100}, {10'000, 64, 450'000})},

@@ -124,4 +124,48 @@ SHAPE(old_warp_sum_active_mask) {
   }
 }
 
+/// Loops in a row, after each of which the lanes have to come together.
+SHAPE(old_warp_sum_many_loops) {
+  __shared__ volatile unsigned parts[256];
+  const unsigned own = threadIdx.x;
+  unsigned x = thread_id();
+#pragma unroll
+  for (int round = 0; round < 16; ++round) {
+    const unsigned steps = trips(n) + own % 32 * (trips(n) / 16);
+#pragma unroll 1
+    for (unsigned i = 0; i < steps; ++i) x = mix(x);
+    parts[own] = x;
+    x += parts[own ^ 1U] + __activemask();
+  }
+  out[thread_id()] = x;
+}
+
+/// The same for loops in branches, and for nests that have no test before them.
+SHAPE(old_warp_sum_nests) {
+  __shared__ volatile unsigned parts[256];
+  const unsigned own = threadIdx.x;
+  unsigned x = thread_id();
+#pragma unroll
+  for (int round = 0; round < 4; ++round) {
+    unsigned outer = 0;
+#pragma unroll 1
+    do {
+      unsigned inner = 0;
+#pragma unroll 1
+      do {
+        x = mix(x);
+      } while (++inner < trips(n) + own % 8 * (trips(n) / 16));
+    } while (++outer <= own % 3 * (trips(n) / 8 != 0 ? 1 : trips(n)));
+    parts[own] = x;
+    x += parts[own ^ 1U] + __activemask();
+    if (x % 4 != 0) {
+#pragma unroll 1
+      for (unsigned i = 0; i < trips(n) && x % 65'536 != 7; ++i) x = mix(x);
+    }
+    parts[own] = x;
+    x += parts[own ^ 2U] + __activemask();
+  }
+  out[thread_id()] = x;
+}
+
 }  // namespace unedited

@@ -19,6 +19,7 @@
 #include <chunked/detail/ptx/passes/repeat_products.hpp>
 #include <chunked/detail/ptx/passes/replace_block_indices.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
+#include <chunked/detail/ptx/passes/route_suspensions.hpp>
 #include <chunked/detail/ptx/passes/run_in_batches.hpp>
 #include <chunked/detail/ptx/passes/share_variables.hpp>
 #include <chunked/detail/ptx/printer.hpp>
@@ -211,6 +212,7 @@ class rewriter {
         if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
+        if (polls.relies_on_lockstep()) separate_joins_from_headers<Lazy>(code);
         plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);
         result_.loops = progress.loops;

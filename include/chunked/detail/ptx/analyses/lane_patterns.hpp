@@ -89,16 +89,16 @@ class lane_patterns {
     return source != nullptr && source->opcode == opcode ? source : nullptr;
   }
 
+  // NOLINTBEGIN(misc-no-recursion): at most eight deep
   /// The largest group, up to a warp, in which a value counts up by one from a multiple of its
   /// size.
-  [[nodiscard]] scope counts_in(
-      const term& value, int depth = 0) const {  // NOLINT(misc-no-recursion): at most eight deep
+  [[nodiscard]] scope counts_in(const term& value, int depth = 0) const {
     if (value.text == "%laneid" || (value.text == "%tid.x" && has_whole_warps_)) return warp_scope;
     const instruction* const source = written_->only(value);
     if (source == nullptr || depth == deepest) return lane_scope;
     const auto counts = [&](std::size_t place) {
       return counts_in(source->single(place), depth + 1);
-    };  // NOLINT(misc-no-recursion)
+    };
     if (is_copy(*source)) return counts(1);
     if (source->opcode == "and.b32")
       return (std::min)(counts(1), trailing_zeros(~bits_of(source->single(2))));
@@ -140,8 +140,7 @@ class lane_patterns {
 
   /// For a value that is the same in a warp, the logarithm of what it is a multiple of, up to 32.
   /// `none` for any other.
-  [[nodiscard]] scope alignment(const term& value,
-                                int depth) const {  // NOLINT(misc-no-recursion): the same
+  [[nodiscard]] scope alignment(const term& value, int depth) const {
     if (value.kind == term_kind::number)
       return trailing_zeros(static_cast<std::uint32_t>(value.value));
     if (value.kind == term_kind::special) {
@@ -166,6 +165,8 @@ class lane_patterns {
                                           ? (std::min)(bits_of(source->single(2)), warp_scope)
                                           : second));
   }
+
+  // NOLINTEND(misc-no-recursion)
 
   [[nodiscard]] scope aligned(const term& value, int depth) const {
     const scope found = alignment(value, depth);

@@ -15,6 +15,7 @@
 
 namespace chunked::detail::ptx {
 
+// NOLINTBEGIN(misc-no-recursion): at most 24 registers deep
 /// Turns the code that computes an integer into steps. Equal values get the same step.
 template <class Lazy = void>
 class formula_builder {
@@ -47,7 +48,7 @@ class formula_builder {
     return static_cast<id>(steps_.size() - 1);
   }
 
-  id of(const term& value, int depth = 0) {  // NOLINT(misc-no-recursion): at most 24 deep
+  id of(const term& value, int depth = 0) {
     if (value.kind == term_kind::number && value.value > -largest_value &&
         value.value < largest_value)
       return number(value.value);
@@ -66,7 +67,7 @@ class formula_builder {
   }
 
   /// What an instruction gives the register `result`.
-  id of(const instruction& one, id result, int depth = 0) {  // NOLINT(misc-no-recursion): the same
+  id of(const instruction& one, id result, int depth = 0) {
     const id found = one.guard == none && depth < deepest ? of_known(one, result, depth) : none;
     return found != none ? found : add({kind::unknown, result});
   }
@@ -119,8 +120,7 @@ class formula_builder {
             type[0] == 's'};
   }
 
-  id of_known(const instruction& one, id result,
-              int depth) {  // NOLINT(misc-no-recursion): the same
+  id of_known(const instruction& one, id result, int depth) {
     if (!is_among(one.type(), "s8 u8 s16 u16 b16 s32 u32 b32 s64 u64 b64") ||
         one.operands.size() < 2)
       return none;
@@ -152,8 +152,7 @@ class formula_builder {
     return type.substr(1) == "64" ? value : add(typed(kind::converted, value, value, type));
   }
 
-  id of_pair(const instruction& one, id first, id second,
-             int depth) {  // NOLINT(misc-no-recursion): the same
+  id of_pair(const instruction& one, id first, id second, int depth) {
     const std::string_view base = one.base();
     if (base == "add") return add({kind::sum, first, second});
     if (base == "sub") return difference(first, second);
@@ -217,5 +216,7 @@ class formula_builder {
   std::vector<value_step> steps_;
   id_list varies_;  ///< For each step.
 };
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace chunked::detail::ptx

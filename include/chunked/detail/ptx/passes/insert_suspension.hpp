@@ -47,6 +47,7 @@ class suspension_inserter {
       if (code_->blocks[at].point.exists()) insert_point(at);
       if (routes_->station_at[at] != none) insert_station(at);
     }
+    for (const way_out& way : routes_->out.from_stops) insert_stop(way);
     for (id step = 0; step < routes_->steps.size(); ++step) add_step(step);
     if (!leave.empty()) insert_leave(leave);
     return cold_;
@@ -87,7 +88,33 @@ class suspension_inserter {
     }
     add_report(at);
     text_->define("n", last.first_number);
-    cold_ += text_->fill("  st.local.b32 [#staging], #n;\n  bra $suspend;\n");
+    cold_ += text_->fill("  st.local.b32 [#staging], #n;\n");
+    way_out way{at};
+    for (const way_out& one : routes_->out.from_polls) {
+      if (one.from == at) way = one;
+    }
+    if (way.stop != none) cold_ += "  mov.pred %c_leaving, 1;\n";
+    go_on(way);
+  }
+
+  void insert_stop(const way_out& way) {
+    text_->define("n", way.from);
+    prepend(way.from, text_->fill("@%c_leaving bra $stop#n;"));
+    cold_ += text_->fill("$stop#n:\n");
+    go_on(way);
+  }
+
+  void go_on(const way_out& way) {
+    clear(way.unset);
+    cold_ += joined({"  bra ", way.stop != none ? block_label(way.stop) : "$suspend", ";\n"});
+  }
+
+  /// Left undefined, these would be live from the kernel's start.
+  void clear(const id_list& regs) {
+    for (const id reg : regs) {
+      if (saved_bytes(code_->registers[reg]) != 0)
+        add_move({reg, 0}, "  mov.pred #reg, 0;\n", "  mov.#type #reg, 0;\n");
+    }
   }
 
   /// Of a register or a number.
@@ -172,9 +199,7 @@ class suspension_inserter {
         add_move(one, "  ld.local.b32 %c_a, [#staging+#offset];\n  setp.ne.u32 #reg, %c_a, 0;\n",
                  "  ld.local.#type #reg, [#staging+#offset];\n");
       }
-      // Left undefined, these would be live from the kernel's start.
-      for (const id reg : step.unset)
-        add_move({reg, 0}, "  mov.pred #reg, 0;\n", "  mov.#type #reg, 0;\n");
+      clear(step.unset);
       if (step.is_last) cold_ += "  mov.pred %c_resuming, 0;\n";
       cold_ += joined({"  bra ", block_label(step.block), ";\n"});
     }

@@ -145,10 +145,14 @@ class guard_placer {
   void guard_warp_operations() {
     const std::vector<location> places = places_of_interest();
     name_table has_computed_mask;
+    bool may_lack_lanes = false;
     for (const location place : places) {
+      may_lack_lanes =
+          may_lack_lanes || (is_poll(place) && !suspends_warp(code_->blocks[place.block].point));
       if (is_poll(place) || written_.at(place).does != effect::warp_operation) continue;
       if (mask_at(place).kind == term_kind::reg) has_computed_mask[written_.at(place).base()] = 1;
     }
+    if (!may_lack_lanes) return;
     std::vector<meetings::site> sites;
     std::vector<location> suspensions;
     for (const location place : places) {

@@ -6,6 +6,7 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/parse/declarations.hpp>
+#include <chunked/detail/ptx/passes/route_suspensions.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 
 #include <algorithm>
@@ -51,6 +52,7 @@ struct resume_routes {
   id_list station_at;
   std::uint32_t staging_bytes = sizeof(staging_head);
   bool keeps_branches{};
+  suspension_routes out;  ///< Only if it keeps branches.
 };
 
 /// The bytes that a register takes in the staging array, or 0 if it cannot be saved.
@@ -82,7 +84,10 @@ class resume_router {
       }
     }
     routes_.keeps_branches = keeps_branches;
-    if (keeps_branches) add_branches_and_joins(is_target, is_station);
+    if (keeps_branches) {
+      add_branches_and_joins(is_target, is_station);
+      routes_.out = suspension_router<Lazy>(*code_, nest_, written_, live_).run();
+    }
     build_tree(is_target, is_station);
     for (std::size_t i = routes_.steps.size(); i-- > 1;) find_wanted(routes_.steps[i]);
     routes_.steps[0].first_number = 1;

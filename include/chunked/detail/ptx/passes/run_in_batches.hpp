@@ -57,9 +57,8 @@ class batch_maker {
   /// The blocks that run at once lie this far apart, and so share less in the caches.
   static constexpr std::uint64_t longest_batch = 16;
 
-  /// ptxas could take a product that is the same in all blocks out of the loop, and so away from
-  /// the sum that it was fused into.
-  [[nodiscard]] bool may_hoist_product(const flow_graph& graph) const {
+  /// For each register, whether a sum may get its value.
+  [[nodiscard]] id_list find_summands(const flow_graph& graph) const {
     id_list regs;
     for (const id at : graph.order()) {
       for (const instruction& one : code_->blocks[at].code) {
@@ -69,24 +68,37 @@ class batch_maker {
     }
     id_list may_be_added(code_->registers.size(), 0);
     for (const id reg : regs) may_be_added[reg] = 1;
+    return may_be_added;
+  }
+
+  /// Whether an instruction may give the same in all blocks, if only these registers may hold that.
+  static bool may_give_same(const instruction& one, const id_list& may_be_same) {
+    id_list uses;
+    add_uses(one, uses);
+    bool is_same = block_axis_read_by(one) == none;
+    for (const id reg : uses) is_same = is_same && (may_be_same[reg] != 0 || reg == one.guard);
+    return is_same;
+  }
+
+  /// ptxas could take a product that is the same in all blocks out of the loop, and so away from
+  /// the sum that it was fused into.
+  [[nodiscard]] bool may_hoist_product(const flow_graph& graph) const {
+    const id_list may_be_added = find_summands(graph);
     id_list may_be_same(code_->registers.size(), 0);
     bool changed = true;
-    for (int pass = 0; pass < most_passes && std::exchange(changed, false); ++pass) {
+    for (int pass = 0; pass < most_passes && changed; ++pass) {
+      const id_list before = may_be_same;
       for (const id at : graph.order()) {
         for (const instruction& one : code_->blocks[at].code) {
-          regs.clear();
-          add_uses(one, regs);
-          bool is_same = block_axis_read_by(one) == none;
-          for (const id reg : regs)
-            is_same = is_same && (may_be_same[reg] != 0 || reg == one.guard);
-          if (!is_same) continue;
+          if (!may_give_same(one, may_be_same)) continue;
           if (is_fusable_product(one) && one.reg(0) != none && may_be_added[one.reg(0)] != 0)
             return true;
-          regs.clear();
-          add_results(one, regs);
-          for (const id reg : regs) changed = std::exchange(may_be_same[reg], 1) == 0 || changed;
+          id_list results;
+          add_results(one, results);
+          for (const id reg : results) may_be_same[reg] = 1;
         }
       }
+      changed = may_be_same != before;
     }
     return changed;
   }

@@ -1,12 +1,13 @@
 #pragma once
 
-// The PTX by which the last blocks of a job resume on the multiprocessors that they were suspended
-// on. Each of those then has the work that one launch would have given it. Dealt anew, the blocks
-// that are left would keep some busy for up to twice as long as others.
+// The PTX by which blocks resume on the multiprocessors that they were suspended on. Each of those
+// then has the work that one launch would have given it. Dealt anew, the last blocks of a job would
+// keep some busy for up to twice as long as others.
 //
 // A suspended block joins its multiprocessor's list. The next launch has a whole first wave, of
-// which each block takes one from its own list. Those that find theirs empty exit, until only as
-// many are left as blocks wait. Any later one goes on to the other lists, so all resume.
+// which each block takes one from its own list. Those that find theirs empty take a fresh block,
+// until only as many are left as blocks wait. Any later one goes on to the other lists, so all
+// resume.
 
 namespace chunked::detail::ptx {
 
@@ -25,29 +26,26 @@ inline constexpr const char* join_home = R"(  mov.u32 %c_d, %smid;
   @%c_p st.global.u32 [%c_y], %c_n;
   @!%c_p st.global.u32 [%c_s+#state_has_homeless], 1;)";
 
-/// With the ticket in %c_t, the admitted blocks in %c_e, the suspended ones in %c_d, and the
-/// started ones in %c_w.
+/// With the ticket in %c_t, the admitted blocks in %c_e, and the suspended ones in %c_d.
 ///
 /// A multiprocessor favours the blocks that came first, which are also the first to be suspended.
 /// Each list is taken from three eighths on, so that all get their turns at that.
 inline constexpr const char* take_from_home = R"(  setp.ge.u32 %c_p, %c_t, %c_e;
   @%c_p bra $without_home;
-  ld.param.u64 %c_x, #slice_blocks;
-  setp.ne.u64 %c_p, %c_w, %c_x;
-  setp.gt.or.u32 %c_p, %c_d, %c_e, %c_p;
+  setp.gt.u32 %c_p, %c_d, %c_e;
   setp.eq.or.u32 %c_p, %c_d, 0, %c_p;
   @%c_p bra $without_home;
   ld.global.u32 %c_a, [%c_s+#state_knows_homes];
   setp.eq.u32 %c_p, %c_a, 0;
   @%c_p bra $without_home;
   sub.u32 %c_e, %c_e, %c_d;
-  ld.global.u32 %c_j, [%c_s+#state_home_side];
   mov.u32 %c_k, %smid;
 $ask_home:
   .pragma "nounroll";
   and.b32 %c_k, %c_k, #last_home;
-  add.u32 %c_i, %c_k, %c_j;
-  mad.wide.u32 %c_x, %c_i, 4, %c_s;
+  ld.global.u32 %c_t, [%c_s+#state_home_side];
+  add.u32 %c_t, %c_t, %c_k;
+  mad.wide.u32 %c_x, %c_t, 4, %c_s;
   atom.global.add.u32 %c_a, [%c_x+#state_home_sizes], 0x10000;
   and.b32 %c_b, %c_a, 0xFFFF;
   shr.u32 %c_a, %c_a, 16;
@@ -57,8 +55,9 @@ $ask_home:
   setp.eq.u32 %c_p, %c_e, 0;
   @%c_p bra $ask_home;
   atom.global.add.u32 %c_a, [%c_s+#state_spares], 1;
+  add.u32 %c_t, %c_a, %c_d;
   setp.lt.u32 %c_p, %c_a, %c_e;
-  @%c_p bra $publish;
+  @%c_p bra $not_waiting;
   mov.u32 %c_e, 0;
   bra $ask_home;
 $found_home:
@@ -67,7 +66,7 @@ $found_home:
   add.u32 %c_a, %c_a, %c_e;
   setp.ge.u32 %c_p, %c_a, %c_b;
   @%c_p sub.u32 %c_a, %c_a, %c_b;
-  mad.lo.u32 %c_a, %c_i, #blocks_per_home, %c_a;
+  mad.lo.u32 %c_a, %c_t, #blocks_per_home, %c_a;
   ld.param.u64 %c_x, #slice_homes;
   mad.wide.u32 %c_x, %c_a, 4, %c_x;
   ld.global.u32 %c_n, [%c_x];

@@ -10,10 +10,11 @@ namespace chunked::detail::ptx {
 
 inline constexpr const char* point_registers =
     R"(.reg .b32 %c_polled_at, %c_guard_number, %c_present_lanes;
-.reg .pred %c_resuming;
+.reg .pred %c_resuming, %c_leaving;
 )";
 
 inline constexpr const char* start_of_thread = R"(  mov.pred %c_resuming, 0;
+  mov.pred %c_leaving, 0;
   setp.ne.u32 %c_p, %c_n, #fresh;
   @%c_p bra.uni $restore;
 $start:

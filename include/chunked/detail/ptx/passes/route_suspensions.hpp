@@ -1,0 +1,143 @@
+#pragma once
+
+#include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/liveness.hpp>
+#include <chunked/detail/ptx/analyses/loops.hpp>
+#include <chunked/detail/ptx/code.hpp>
+
+#include <cstddef>
+#include <vector>
+
+// Plans the way of a suspended warp out of the kernel, where lanes may count on running in step.
+// ptxas may drop a join that any path can miss, and lanes that part at its branch then stay apart,
+// whether or not they are suspended. So the warp stops at each join below its poll, doing nothing.
+//
+//   after:  poll: save; leaving = true; goto inner_join;
+//           inner_join: if (leaving) goto outer_join; ...
+//           outer_join: if (leaving) goto suspend; ...
+namespace chunked::detail::ptx {
+
+/// Where lanes come together at a loop's header as they enter it, gives them a block before it.
+template <class Lazy = void>
+void separate_joins_from_headers(body& code) {
+  const loop_nest nest(code, true);
+  for (id at = 0; at < nest.all.size(); ++at) {
+    const id header = nest.all[at].header;
+    id_list sources;
+    bool follows_loop = false;
+    for (const id from : nest.graph.predecessors(header)) {
+      if (nest.contains(at, from) || code.blocks[from].point.is_poll()) continue;
+      sources.push_back(from);
+      follows_loop = follows_loop || nest.loop_of(from) != nest.all[at].parent;
+    }
+    if (sources.size() < 2 && !follows_loop) continue;
+    const id join = code.add_block();
+    code.blocks[join].end = ending::jump;
+    code.blocks[join].next = {header};
+    for (const id from : sources) {
+      for (id& next : code.blocks[from].next) next = next == header ? join : next;
+    }
+  }
+}
+
+/// The way on from a poll or a stop.
+struct way_out {
+  id from{};
+  id stop = none;   ///< `none` for the code that suspends.
+  id_list unset{};  ///< Live at the stop, but not before.
+};
+
+struct suspension_routes {
+  std::vector<way_out> from_polls;
+  std::vector<way_out> from_stops;
+};
+
+template <class Lazy = void>
+class suspension_router {
+ public:
+  suspension_router(const body& code, const loop_nest& nest, const definitions& written,
+                    const liveness& live)
+      : code_(&code), nest_(&nest), written_(&written), live_(&live) {}
+
+  [[nodiscard]] suspension_routes run() const {
+    suspension_routes routes;
+    id_list is_stop(code_->blocks.size(), 0);
+    const auto add = [&](std::vector<way_out>& ways, id from) {
+      ways.push_back(find_way(from));
+      if (ways.back().stop != none) is_stop[ways.back().stop] = 1;
+    };
+    for (const id at : nest_->graph.order()) {
+      if (is_stop[at] != 0) add(routes.from_stops, at);
+      const suspension_point& point = code_->blocks[at].point;
+      // Lanes that have waited go without the others, and must not wait for those at a join.
+      if (point.kind == point_kind::warp_poll && point.waiting_since == none)
+        add(routes.from_polls, at);
+    }
+    return routes;
+  }
+
+ private:
+  [[nodiscard]] way_out find_way(id from) const {
+    const id_list& order = nest_->graph.order();
+    for (std::size_t rank = nest_->graph.rank(from) + std::size_t{1}; rank < order.size(); ++rank) {
+      if (!joins_after(from, order[rank])) continue;
+      way_out way{from, order[rank], find_unset(from, order[rank])};
+      if (!has_product(way.unset)) return way;
+    }
+    return {from};
+  }
+
+  [[nodiscard]] bool is_return(id at) const {
+    return code_->blocks[at].end == ending::exit && code_->blocks[at].code.empty();
+  }
+
+  /// Whether lanes that parted before `from`, or in a loop around it, come together at `at`.
+  [[nodiscard]] bool joins_after(id from, id at) const {
+    const id own = nest_->loop_of(at);
+    if (is_return(at) || (own != none && !nest_->contains(own, from))) return false;
+    const id branch = nest_->above.parent(at);
+    const bool is_join = nest_->graph.predecessors(at).size() > 1;
+    if (is_join && branch != from && nest_->above.dominates(branch, from)) return true;
+    for (id in = nest_->loop_of(branch); in != none && in != own; in = nest_->all[in].parent) {
+      if (nest_->contains(in, from) && (is_join || has_one_exit(in))) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool has_one_exit(id loop) const {
+    std::size_t exits = 0;
+    for (const id member : nest_->all[loop].blocks) {
+      for (const id next : code_->blocks[member].next)
+        exits += !nest_->contains(loop, next) && !is_return(next) ? 1U : 0U;
+    }
+    return exits == 1;
+  }
+
+  [[nodiscard]] id_list find_unset(id from, id stop) const {
+    id_list has_value(code_->registers.size(), 0);
+    for (const id reg : live_->at_start_of(from)) has_value[reg] = 1;
+    id_list unset;
+    for (const id reg : live_->at_start_of(stop)) {
+      if (has_value[reg] == 0 && !written_->of(reg).empty()) unset.push_back(reg);
+    }
+    return unset;
+  }
+
+  /// Given a second value, it could not be fused into a sum below the stop.
+  [[nodiscard]] bool has_product(const id_list& regs) const {
+    bool found = false;
+    for (const id reg : regs) {
+      const instruction* const source = written_->only(reg_term(reg));
+      found = found || (source != nullptr && is_fusable_product(*source));
+    }
+    return found;
+  }
+
+  const body* code_;
+  const loop_nest* nest_;
+  const definitions* written_;
+  const liveness* live_;
+};
+
+}  // namespace chunked::detail::ptx
