@@ -205,15 +205,15 @@ class rewriter {
       if (has_points) place_guards(code, settings.has_whole_warps, has_waits);
       if (describer != nullptr && describer->add_entries(code)) has_points = true;
       if (has_points) {
-        product_repeater(code, polls.relies_on_lockstep()).run();
+        const bool keeps_branches = repeat_products(code, polls.relies_on_lockstep(), has_waits);
         // Many waves are a fine enough measure, and their blocks may be too short to pay for
         // another.
         progress_plan progress = settings.has_many_waves ? progress_plan{} : planner.run(code);
         if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
-        if (polls.relies_on_lockstep()) separate_joins_from_headers<Lazy>(code);
-        plan_.routes = resume_router(code).run(polls.relies_on_lockstep());
+        if (keeps_branches) separate_joins_from_headers<Lazy>(code);
+        plan_.routes = resume_router(code).run(keeps_branches, polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);
         result_.loops = progress.loops;
         plan_.progress = std::move(progress);
@@ -231,6 +231,23 @@ class rewriter {
       if (found.allows == slicing::not_at_all) throw;
       result_.construct = found.construct;
     }
+  }
+
+  /// Returns whether threads are to pass all branches and joins as they leave and resume. That must
+  /// not change the rounding. Around waits it costs more than it gains.
+  static bool repeat_products(body& code, bool is_in_step, bool has_waits) {
+    if (is_in_step || !has_waits) {
+      try {
+        body kept = code;
+        product_repeater(kept, true).run();
+        code = std::move(kept);
+        return true;
+      } catch (const obstacle&) {
+        if (is_in_step) throw;
+      }
+    }
+    product_repeater(code, false).run();
+    return false;
   }
 
   void place_guards(body& code, bool has_whole_warps, bool has_waits) const {

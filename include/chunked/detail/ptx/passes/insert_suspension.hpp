@@ -160,8 +160,8 @@ class suspension_inserter {
     cold_ += text_->fill("  st.local.b32 [#staging+#staged_work_left], 0;\n");
   }
 
-  /// The slow part lies out of line, unless lanes count on running in step. Then it is a plain
-  /// `if`, after which they come together again.
+  /// Where branches are kept, the slow part is a plain `if`, after which the lanes come together
+  /// again. Otherwise it lies out of line.
   void insert_check(id at, const char* name, const char* quick, const char* slow) {
     text_->define("name", name);
     text_->define("quick", text_->fill(quick));

@@ -18,8 +18,8 @@
 //
 // A jump straight into a loop would keep the lanes of a warp apart for good, and make ptxas treat
 // the loop's invariants as variables. So a resuming thread stops at stations: the header of each
-// loop around its point and, where lanes may count on running in step, each branch and join above
-// it. Each register is restored on the way to the first station from which it stays live.
+// loop around its point, and each branch and join above it. Each register is restored on the way to
+// the first station from which it stays live.
 //
 //   after:  if (resuming) { restore n; goto outer; }
 //           outer: if (resuming) { restore i; goto inner; } ...
@@ -52,7 +52,7 @@ struct resume_routes {
   id_list station_at;
   std::uint32_t staging_bytes = sizeof(staging_head);
   bool keeps_branches{};
-  suspension_routes out;  ///< Only if it keeps branches.
+  suspension_routes out;
 };
 
 /// The bytes that a register takes in the staging array, or 0 if it cannot be saved.
@@ -72,7 +72,8 @@ class resume_router {
   explicit resume_router(const body& code)
       : code_(&code), nest_(code, true), written_(code, nest_.graph), live_(code, nest_.graph) {}
 
-  resume_routes run(bool keeps_branches) {
+  /// @param keeps_branches Without it, only the headers of loops are stations.
+  resume_routes run(bool keeps_branches, bool is_in_step) {
     const std::size_t count = code_->blocks.size();
     id_list is_target(count, 0);
     id_list is_station(count, 0);
@@ -86,7 +87,7 @@ class resume_router {
     routes_.keeps_branches = keeps_branches;
     if (keeps_branches) {
       add_branches_and_joins(is_target, is_station);
-      routes_.out = suspension_router<Lazy>(*code_, nest_, written_, live_).run();
+      routes_.out = suspension_router<Lazy>(*code_, nest_, written_, live_, is_in_step).run();
     }
     build_tree(is_target, is_station);
     for (std::size_t i = routes_.steps.size(); i-- > 1;) find_wanted(routes_.steps[i]);

@@ -6,12 +6,14 @@
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
-// Plans the way of a suspended warp out of the kernel, where lanes may count on running in step.
-// ptxas may drop a join that any path can miss, and lanes that part at its branch then stay apart,
-// whether or not they are suspended. So the warp stops at each join below its poll, doing nothing.
+// Plans the way of a suspended thread out of the kernel. ptxas may drop a join that any path can
+// miss, and lanes that part at its branch then stay apart, whether or not they are suspended. That
+// is slow, and wrong where they count on running in step. So the thread stops at each join below
+// its poll, doing nothing.
 //
 //   after:  poll: save; leaving = true; goto inner_join;
 //           inner_join: if (leaving) goto outer_join; ...
@@ -56,9 +58,19 @@ struct suspension_routes {
 template <class Lazy = void>
 class suspension_router {
  public:
+  /// @param is_in_step Lanes may count on running in step, so what matters is the way of warps.
   suspension_router(const body& code, const loop_nest& nest, const definitions& written,
-                    const liveness& live)
-      : code_(&code), nest_(&nest), written_(&written), live_(&live) {}
+                    const liveness& live, bool is_in_step)
+      : code_(&code), nest_(&nest), written_(&written), live_(&live), is_in_step_(is_in_step) {
+    for (const id at : nest.graph.order()) {
+      const block& own = code.blocks[at];
+      bool meets =
+          own.point.kind == point_kind::barrier_guard || own.point.kind == point_kind::warp_guard;
+      for (const instruction& one : own.code)
+        meets = meets || one.does == effect::barrier || one.does == effect::warp_operation;
+      meetings_before_.push_back(meetings_before_.back() + (meets ? 1 : 0));
+    }
+  }
 
   [[nodiscard]] suspension_routes run() const {
     suspension_routes routes;
@@ -71,8 +83,8 @@ class suspension_router {
       if (is_stop[at] != 0) add(routes.from_stops, at);
       const suspension_point& point = code_->blocks[at].point;
       // Lanes that have waited go without the others, and must not wait for those at a join.
-      if (point.kind == point_kind::warp_poll && point.waiting_since == none)
-        add(routes.from_polls, at);
+      const bool takes_warp = point.kind == point_kind::warp_poll && point.waiting_since == none;
+      if (is_in_step_ ? takes_warp : point.kind == point_kind::poll) add(routes.from_polls, at);
     }
     return routes;
   }
@@ -82,10 +94,22 @@ class suspension_router {
     const id_list& order = nest_->graph.order();
     for (std::size_t rank = nest_->graph.rank(from) + std::size_t{1}; rank < order.size(); ++rank) {
       if (!joins_after(from, order[rank])) continue;
+      if (!is_in_step_ && may_be_awaited(from, order[rank])) break;
       way_out way{from, order[rank], find_unset(from, order[rank])};
       if (!has_product(way.unset)) return way;
     }
     return {from};
+  }
+
+  /// Whether a lane that waits at the stop could be waiting for one that waits for it to exit.
+  [[nodiscard]] bool may_be_awaited(id from, id stop) const {
+    const flow_graph& graph = nest_->graph;
+    id first = (std::min)(graph.rank(from), graph.rank(nest_->above.parent(stop)));
+    for (id in = nest_->loop_of(from); in != none && !nest_->contains(in, stop);
+         in = nest_->all[in].parent) {
+      first = (std::min)(first, graph.rank(nest_->all[in].header));
+    }
+    return meetings_before_[graph.rank(stop)] != meetings_before_[first];
   }
 
   [[nodiscard]] bool is_return(id at) const {
@@ -138,6 +162,8 @@ class suspension_router {
   const loop_nest* nest_;
   const definitions* written_;
   const liveness* live_;
+  bool is_in_step_;
+  id_list meetings_before_{0};  ///< For each place in the graph's order, the blocks that have one.
 };
 
 }  // namespace chunked::detail::ptx
