@@ -4,24 +4,29 @@ import argparse
 import json
 from collections import defaultdict
 from itertools import accumulate
+from math import nan
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
 
-BUDGETS_MS = (2, 16, 100)
+Runs = dict[tuple[str, int, str], list[dict[str, Any]]]
+
+OVERHEAD_BUDGET_MS = 100
 CLIFF_BUDGET_MS = 16
 CLIFF_METHODS = {
-    "compact_slice": "chunked (compact_slice)",
+    "every_loop": "chunked",
     "best_fixed": "Best fixed size",
     "tune_once": "Tune once",
     "by_tenths": "10% steps",
     "running_mean": "Running mean",
 }
-WAYS = ("slice", "compact_slice", "by_block", "per_warp", "for_each_range")
+EDITS = ("slice", "compact_slice", "by_block", "per_warp")
 
 
-def read_runs(path):
+def read_runs(path: Path) -> tuple[str, Runs]:
     """Returns the device, and the repetitions by workload, budget and method."""
     output = json.loads(path.read_text())
     runs = defaultdict(list)
@@ -32,11 +37,11 @@ def read_runs(path):
     return output["context"]["device"].split(",")[0], dict(runs)
 
 
-def time_ratio(repetitions):
+def time_ratio(repetitions: list[dict[str, Any]]) -> float:
     return median(run["time_ratio"] for run in repetitions)
 
 
-def plot_cliff(device, runs):
+def plot_cliff(device: str, runs: Runs) -> Figure:
     figure, rows = plt.subplots(
         len(CLIFF_METHODS), figsize=(8, 5.2), sharex=True, sharey=True, layout="constrained"
     )
@@ -63,29 +68,30 @@ def plot_cliff(device, runs):
     return figure
 
 
-def plot_overhead(device, runs):
-    figure, axes = plt.subplots(figsize=(8, 5.2), layout="constrained")
-    workloads = dict.fromkeys(work for work, budget, _ in runs if budget == min(BUDGETS_MS))
-    for number, work in enumerate(workloads):
-        best = [min(time_ratio(runs[work, budget, way]) for way in WAYS
-                    if (work, budget, way) in runs)
-                for budget in BUDGETS_MS]
-        axes.plot(BUDGETS_MS, [100 * (ratio - 1) for ratio in best], label=work,
-                  color=f"C{number % 10}", marker="os"[number // 10 % 2],
-                  linestyle=("-", "--")[number // 10 % 2], markersize=4)
-    axes.set_xscale("log")
-    axes.set_yscale("symlog", linthresh=1, linscale=0.5)
-    percentages = (-2, -1, 0, 1, 2, 5, 10, 20, 50, 100)
-    axes.set(xlabel="Budget, ms", ylabel="Time beyond one launch's, %", xticks=BUDGETS_MS,
-             xticklabels=BUDGETS_MS, yticks=percentages, yticklabels=percentages)
-    axes.minorticks_off()
-    axes.grid(alpha=0.3)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, frameon=False)
-    axes.set_title(f"What slicing costs, in the better of two ways ({device})", fontsize=11)
+def plot_overhead(device: str, runs: Runs) -> Figure:
+    def percent(work: str, methods: tuple[str, ...]) -> float:
+        keys = [(work, OVERHEAD_BUDGET_MS, method) for method in methods]
+        return min((100 * (time_ratio(runs[key]) - 1) for key in keys if key in runs), default=nan)
+
+    workloads = [work for work, budget, method in runs
+                 if (budget, method) == (OVERHEAD_BUDGET_MS, "every_loop")
+                 and not work.endswith("_x10")]
+    workloads.sort(key=lambda work: -percent(work, ("every_loop",)))
+    figure, axes = plt.subplots(figsize=(8, 7.5), layout="constrained")
+    axes.barh(workloads, [percent(work, ("every_loop",)) for work in workloads],
+              color="lightsteelblue", label="Unedited kernel")
+    for methods, label, style in ((("outer_loops",), "Unedited, outer_loops", "k|"),
+                                  (EDITS, "Edited by hand", "C1o")):
+        axes.plot([percent(work, methods) for work in workloads], workloads, style, label=label)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="Time beyond one launch's, %", ylim=(-1, len(workloads)))
+    axes.grid(axis="x", alpha=0.3)
+    axes.legend(loc="upper right")
+    axes.set_title(f"What slicing costs at {OVERHEAD_BUDGET_MS} ms ({device})", fontsize=11)
     return figure
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="build/bench/comparison.json")
     parser.add_argument("folder", type=Path, help="where to write cliff.png and overhead.png")

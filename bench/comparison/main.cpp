@@ -3,10 +3,6 @@
 // It prints how the rewritten kernels do against their targets. The full table goes to the file, or
 // is printed too.
 
-#include <fstream>
-#include <stdexcept>
-#include <string>
-#include <vector>
 #include "machines.hpp"
 #include "measure.hpp"
 #include "table.hpp"
@@ -15,7 +11,11 @@
 #include <benchmark/benchmark.h>
 
 #include <exception>
+#include <fstream>
 #include <iostream>
+#include <stdexcept>
+#include <string>
+#include <vector>
 
 namespace {
 

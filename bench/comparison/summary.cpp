@@ -1,13 +1,13 @@
-#include <optional>
-#include <utility>
 #include "measure.hpp"
 #include "table.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -70,11 +70,14 @@ class summary {
           runs_->find(benchmark_name(entry.name, budget_ms, rewritten_names[0]), "longest_ratio")
               .value_or(figure{})
               .most);
-      cpu.add(entry.name, median(entry, rewritten_names[0], "host_cpu"));
+      // A thread stays awake for a brief job, as it does in a plain sync.
+      if (runs_->find(single_launch_name(entry.name), "ms").value_or(figure{}).median >= budget_ms)
+        cpu.add(entry.name, median(entry, rewritten_names[0], "host_cpu"));
     }
     add_worst("every_loop over the faster edit: the worst", over_edit, 1.02);
     add_worst("The longest launch over the budget", longest, 1);
-    if (budget_ms == budgets_ms[0]) add_worst("The host's share of a core: the most", cpu, 0.01);
+    if (budget_ms == budgets_ms[0])
+      add_worst("The host's share of a core, in jobs over a budget long", cpu, 0.01);
   }
 
   void print(std::ostream& out) const {

@@ -18,6 +18,7 @@ chunked_join_sources(ptx_cases
   shapes_test.cpp
   short_loops_test.cpp
   strips_test.cpp
+  joins_test.cpp
   uniformity_test.cpp
   waits_test.cpp
   ../rewritten/batches_test.cpp

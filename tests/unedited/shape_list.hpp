@@ -121,6 +121,7 @@ inline constexpr shape shapes[] = {
   {"product_across_barrier",         sized({2, 64, 50}, {264, 128, 2'000'000})},
   {"product_after_loop",             sized({2, 64, 50}, {264, 128, 7'000'000})},
   {"product_across_shuffle",         sized({2, 32, 100}, {264, 128, 3'200'000})},
+  {"product_before_loop",            sized({2, 64, 50}, {264, 128, 7'000'000})},
   {"carried_product",                sized({2, 34, 503}, {264, 128, 45'000'150})},
   {"carried_product_constant_trips", sized({2, 1, 2}, {264, 128, 2500})},
   {"add_then_scale",                 sized({2, 5, 2}, {264, 128, 20'000})},
@@ -165,6 +166,7 @@ inline constexpr shape shapes[] = {
   {"old_warp_sum_exited_lanes", sized({2, 32, 16}, {1056, 256, 100'000}), lockstep},
   {"old_warp_sum_active_mask",  sized({2, 32, 16}, {1056, 256, 80'000}), lockstep},
   {"old_warp_sum_many_loops",   sized({2, 32, 16}, {1056, 256, 30'000}), lockstep},
+  {"old_warp_sum_do_loops",     sized({2, 32, 16}, {1056, 256, 120'000}), lockstep},
   {"old_warp_sum_nests",        sized({2, 32, 16}, {1056, 256, 30'000}), lockstep},
 
   // waits.cuh

@@ -73,4 +73,20 @@ SHAPE(add_then_scale) {
   out[thread_id()] = digest;
 }
 
+/// ptxas unrolls the first loop whole, and fuses its last product into the sum before the second.
+SHAPE(product_before_loop) {
+  float angle = to_fraction(mix(thread_id()));
+  const float factor = to_fraction(in[1]) + 1;
+  float product = 0;
+  unsigned x = 0;
+  for (int j = 0; j < 100; ++j) {
+    x ^= __float_as_uint(product);
+    angle = __sinf(angle);
+    product = angle * factor;
+  }
+  x += __float_as_uint(product + to_fraction(in[2]));
+  for (unsigned i = threadIdx.x % 8; i < trips(n); ++i) x = mix(x);
+  out[thread_id()] = x;
+}
+
 }  // namespace unedited

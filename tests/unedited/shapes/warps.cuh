@@ -140,6 +140,24 @@ SHAPE(old_warp_sum_many_loops) {
   out[thread_id()] = x;
 }
 
+/// The same for loops that have no test before them.
+SHAPE(old_warp_sum_do_loops) {
+  __shared__ volatile unsigned parts[256];
+  const unsigned own = threadIdx.x;
+  unsigned x = thread_id();
+#pragma unroll
+  for (int round = 0; round < 4; ++round) {
+    unsigned i = 0;
+#pragma unroll 1
+    do {
+      x = mix(x);
+    } while (++i < trips(n) + own % 32 * (trips(n) / 16));
+    parts[own] = x;
+    x += parts[own ^ 1U] + __activemask();
+  }
+  out[thread_id()] = x;
+}
+
 /// The same for loops in branches, and for nests that have no test before them.
 SHAPE(old_warp_sum_nests) {
   __shared__ volatile unsigned parts[256];

@@ -96,12 +96,7 @@ class printer {
   }
 
   void add_blocks(const body& code, std::string& text) const {
-    id_list depths(code.blocks.size(), 0);
-    const loop_nest nest(code, true);
-    for (const loop& one : nest.all) {
-      for (const id at : one.blocks) ++depths[at];
-    }
-    const flow_graph graph(code, &depths);
+    const flow_graph graph = loop_nest(code, true).with_loops_together(code);
     const id_list& order = graph.order();
     for (std::size_t i = 0; i < order.size(); ++i) {
       text += joined({block_label(order[i]), ":\n"});

@@ -19,8 +19,8 @@
 #include <chunked/detail/ptx/passes/repeat_products.hpp>
 #include <chunked/detail/ptx/passes/replace_block_indices.hpp>
 #include <chunked/detail/ptx/passes/route_resumes.hpp>
-#include <chunked/detail/ptx/passes/route_suspensions.hpp>
 #include <chunked/detail/ptx/passes/run_in_batches.hpp>
+#include <chunked/detail/ptx/passes/separate_stations.hpp>
 #include <chunked/detail/ptx/passes/share_variables.hpp>
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
@@ -212,7 +212,7 @@ class rewriter {
         if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
         std::vector<instruction> hoisted = hoist_invariants(code);
-        if (keeps_branches) separate_joins_from_headers<Lazy>(code);
+        if (keeps_branches) separate_stations<Lazy>(code);
         plan_.routes = resume_router(code).run(keeps_branches, polls.relies_on_lockstep());
         plan_.hoisted = std::move(hoisted);
         result_.loops = progress.loops;

@@ -52,6 +52,15 @@ class loop_nest {
     }
   }
 
+  /// The same graph, in an order in which a loop's blocks come before those after it.
+  [[nodiscard]] flow_graph with_loops_together(const body& code) const {
+    id_list depths(code.blocks.size(), 0);
+    for (const loop& one : all) {
+      for (const id at : one.blocks) ++depths[at];
+    }
+    return flow_graph(code, &depths);
+  }
+
   /// The innermost loop that holds a block, or `none`.
   [[nodiscard]] id loop_of(id block) const { return innermost_[block]; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
 #include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
@@ -20,29 +21,6 @@
 //           outer_join: if (leaving) goto suspend; ...
 namespace chunked::detail::ptx {
 
-/// Where lanes come together at a loop's header as they enter it, gives them a block before it.
-template <class Lazy = void>
-void separate_joins_from_headers(body& code) {
-  const loop_nest nest(code, true);
-  for (id at = 0; at < nest.all.size(); ++at) {
-    const id header = nest.all[at].header;
-    id_list sources;
-    bool follows_loop = false;
-    for (const id from : nest.graph.predecessors(header)) {
-      if (nest.contains(at, from) || code.blocks[from].point.is_poll()) continue;
-      sources.push_back(from);
-      follows_loop = follows_loop || nest.loop_of(from) != nest.all[at].parent;
-    }
-    if (sources.size() < 2 && !follows_loop) continue;
-    const id join = code.add_block();
-    code.blocks[join].end = ending::jump;
-    code.blocks[join].next = {header};
-    for (const id from : sources) {
-      for (id& next : code.blocks[from].next) next = next == header ? join : next;
-    }
-  }
-}
-
 /// The way on from a poll or a stop.
 struct way_out {
   id from{};
@@ -61,8 +39,13 @@ class suspension_router {
   /// @param is_in_step Lanes may count on running in step, so what matters is the way of warps.
   suspension_router(const body& code, const loop_nest& nest, const definitions& written,
                     const liveness& live, bool is_in_step)
-      : code_(&code), nest_(&nest), written_(&written), live_(&live), is_in_step_(is_in_step) {
-    for (const id at : nest.graph.order()) {
+      : code_(&code),
+        nest_(&nest),
+        graph_(nest.with_loops_together(code)),
+        written_(&written),
+        live_(&live),
+        is_in_step_(is_in_step) {
+    for (const id at : graph_.order()) {
       const block& own = code.blocks[at];
       bool meets =
           own.point.kind == point_kind::barrier_guard || own.point.kind == point_kind::warp_guard;
@@ -79,7 +62,7 @@ class suspension_router {
       ways.push_back(find_way(from));
       if (ways.back().stop != none) is_stop[ways.back().stop] = 1;
     };
-    for (const id at : nest_->graph.order()) {
+    for (const id at : graph_.order()) {
       if (is_stop[at] != 0) add(routes.from_stops, at);
       const suspension_point& point = code_->blocks[at].point;
       // Lanes that have waited go without the others, and must not wait for those at a join.
@@ -91,8 +74,8 @@ class suspension_router {
 
  private:
   [[nodiscard]] way_out find_way(id from) const {
-    const id_list& order = nest_->graph.order();
-    for (std::size_t rank = nest_->graph.rank(from) + std::size_t{1}; rank < order.size(); ++rank) {
+    const id_list& order = graph_.order();
+    for (std::size_t rank = graph_.rank(from) + std::size_t{1}; rank < order.size(); ++rank) {
       if (!joins_after(from, order[rank])) continue;
       if (!is_in_step_ && may_be_awaited(from, order[rank])) break;
       way_out way{from, order[rank], find_unset(from, order[rank])};
@@ -103,13 +86,16 @@ class suspension_router {
 
   /// Whether a lane that waits at the stop could be waiting for one that waits for it to exit.
   [[nodiscard]] bool may_be_awaited(id from, id stop) const {
-    const flow_graph& graph = nest_->graph;
-    id first = (std::min)(graph.rank(from), graph.rank(nest_->above.parent(stop)));
+    id first = (std::min)(graph_.rank(from), graph_.rank(nest_->above.parent(stop)));
+    id end = graph_.rank(stop);
     for (id in = nest_->loop_of(from); in != none && !nest_->contains(in, stop);
          in = nest_->all[in].parent) {
-      first = (std::min)(first, graph.rank(nest_->all[in].header));
+      for (const id member : nest_->all[in].blocks) {
+        first = (std::min)(first, graph_.rank(member));
+        end = (std::max)(end, graph_.rank(member) + 1);
+      }
     }
-    return meetings_before_[graph.rank(stop)] != meetings_before_[first];
+    return meetings_before_[end] != meetings_before_[first];
   }
 
   [[nodiscard]] bool is_return(id at) const {
@@ -121,7 +107,7 @@ class suspension_router {
     const id own = nest_->loop_of(at);
     if (is_return(at) || (own != none && !nest_->contains(own, from))) return false;
     const id branch = nest_->above.parent(at);
-    const bool is_join = nest_->graph.predecessors(at).size() > 1;
+    const bool is_join = graph_.predecessors(at).size() > 1;
     if (is_join && branch != from && nest_->above.dominates(branch, from)) return true;
     for (id in = nest_->loop_of(branch); in != none && in != own; in = nest_->all[in].parent) {
       if (nest_->contains(in, from) && (is_join || has_one_exit(in))) return true;
@@ -160,6 +146,7 @@ class suspension_router {
 
   const body* code_;
   const loop_nest* nest_;
+  flow_graph graph_;
   const definitions* written_;
   const liveness* live_;
   bool is_in_step_;
