@@ -134,7 +134,8 @@ SHAPE_WITH(__launch_bounds__(128, 4), transport) {
       unsigned high = grid_points;
       while (high - low > 1) {
         const unsigned middle = (low + high) / 2;
-        (middle + to_fraction(in[middle]) < energy * grid_points ? low : high) = middle;
+        (static_cast<float>(middle) + to_fraction(in[middle]) < energy * grid_points ? low : high) =
+            middle;
       }
       double total = 0;
       const unsigned nuclides = 3 + (in[low] & most_nuclides);

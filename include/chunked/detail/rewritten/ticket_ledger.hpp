@@ -127,8 +127,12 @@ class ticket_ledger {
     return (std::min)(end, fresh_.end);
   }
 
-  /// A block that comes late does little harm only if it can be suspended.
-  [[nodiscard]] bool should_admit_wave() const { return deals_.most_waiting != 0 && !is_crowded_; }
+  /// Fresh blocks keep the device evenly full, except at the start and after the last of them. A
+  /// block that comes late does little harm only if it can be suspended.
+  [[nodiscard]] bool should_admit_wave() const {
+    const bool is_start = opened_ == closed_ && waiting_ == 0;
+    return deals_.most_waiting != 0 && !is_crowded_ && (is_start || end_in_flight() == fresh_.end);
+  }
 
   [[nodiscard]] std::uint64_t turns_for(const slice_plan& plan) const {
     // Under stress a block is suspended while others still start, so only a launch of one wave

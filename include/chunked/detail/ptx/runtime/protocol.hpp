@@ -11,8 +11,8 @@
 // has not ended gets its turn before any that was suspended after it.
 //
 // The device deals the first wave of a launch evenly to its multiprocessors, which a race for
-// tickets would undo. So in a kernel that can be suspended, that wave is let in at any time, each
-// block with its number as its ticket. homes.hpp says which blocks it resumes.
+// tickets would undo. So where it matters, that wave is let in at any time, each block with its
+// number as its ticket. homes.hpp says which blocks it resumes.
 
 namespace chunked::detail::ptx {
 
