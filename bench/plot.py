@@ -86,7 +86,7 @@ def plot_overhead(device: str, runs: Runs) -> Figure:
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(xlabel="Time beyond one launch's, %", ylim=(-1, len(workloads)))
     axes.grid(axis="x", alpha=0.3)
-    axes.legend(loc="upper right")
+    axes.legend(loc="center right")
     axes.set_title(f"What slicing costs at {OVERHEAD_BUDGET_MS} ms ({device})", fontsize=11)
     return figure
 
