@@ -266,6 +266,31 @@ class trial_bench {
   unsigned cancels_{};
 };
 
+template <class Add>
+void add_methods(const workload_entry& entry, int budget_ms, const Add& add) {
+  const duration budget = std::chrono::milliseconds(budget_ms);
+  for (std::size_t way = 0; way < entry.ways.size(); ++way) {
+    if (entry.ways[way].empty()) continue;
+    add(benchmark_name(entry.name, budget_ms, entry.ways[way]),
+        [=](trial_bench& bench, benchmark::State& state) {
+          bench.measure_edited(state, way, budget);
+        });
+  }
+  for (std::size_t loops = 0;
+       entry.kind != kernel_kind::not_rewritten && loops < rewritten_names.size(); ++loops) {
+    add(benchmark_name(entry.name, budget_ms, rewritten_names.at(loops)),
+        [=](trial_bench& bench, benchmark::State& state) {
+          bench.measure_rewritten(state, static_cast<chunked::suspend_in>(loops), budget);
+        });
+  }
+  for (std::size_t rule = 0; entry.has_baselines && rule < baseline_names.size(); ++rule) {
+    const std::string name = benchmark_name(entry.name, budget_ms, baseline_names[rule]);
+    add(name, [=](trial_bench& bench, benchmark::State& state) {
+      bench.measure_baseline(state, name, rule, budget);
+    });
+  }
+}
+
 }  // namespace
 
 void register_comparisons(machine& device) {
@@ -287,30 +312,8 @@ void register_comparisons(machine& device) {
     };
     add(single_launch_name(entry.name),
         [](trial_bench& bench, benchmark::State& state) { bench.measure_single(state); });
-    for (std::size_t index = 0; index < entry.budgets; ++index) {
-      const int budget_ms = budgets_ms.at(index);
-      const duration budget = std::chrono::milliseconds(budget_ms);
-      for (std::size_t way = 0; way < entry.ways.size(); ++way) {
-        if (entry.ways[way].empty()) continue;
-        add(benchmark_name(entry.name, budget_ms, entry.ways[way]),
-            [=](trial_bench& bench, benchmark::State& state) {
-              bench.measure_edited(state, way, budget);
-            });
-      }
-      for (std::size_t loops = 0;
-           entry.kind != kernel_kind::not_rewritten && loops < rewritten_names.size(); ++loops) {
-        add(benchmark_name(entry.name, budget_ms, rewritten_names.at(loops)),
-            [=](trial_bench& bench, benchmark::State& state) {
-              bench.measure_rewritten(state, static_cast<chunked::suspend_in>(loops), budget);
-            });
-      }
-      for (std::size_t rule = 0; entry.has_baselines && rule < baseline_names.size(); ++rule) {
-        const std::string name = benchmark_name(entry.name, budget_ms, baseline_names[rule]);
-        add(name, [=](trial_bench& bench, benchmark::State& state) {
-          bench.measure_baseline(state, name, rule, budget);
-        });
-      }
-    }
+    for (std::size_t index = 0; index < entry.budgets; ++index)
+      add_methods(entry, budgets_ms.at(index), add);
   }
 }
 

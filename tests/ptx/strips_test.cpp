@@ -114,9 +114,9 @@ TEST_CASE("a break to where the loop ends is taken in the same iteration") {
        {"setp.eq.u32 %p1, %i, %r0; @%p1 bra $done;", "setp.ne.u32 %p1, %i, %r0; @!%p1 bra $done;",
         "setp.ne.u32 %p1, %i, %r0; @%p1 bra $stay; bra $done; $stay:"}) {
     CAPTURE(leaves);
-    job_comparison jobs(
-        kernel_text("mul.lo.u32 %r0, %t, 3;" + repeated(count_trip + leaves + churn) + "$done:"),
-        main_kernel(1, 20, 40));
+    const std::string iteration = (count_trip + leaves).append(churn);
+    job_comparison jobs(kernel_text("mul.lo.u32 %r0, %t, 3;" + repeated(iteration) + "$done:"),
+                        main_kernel(1, 20, 40));
     jobs.check_job(quiet(1s));
     CHECK(jobs.check_job(stressed()) > 1);
     CHECK(occurrences(jobs.last_loaded, "and.pred %r") == 1);

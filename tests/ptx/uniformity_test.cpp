@@ -77,8 +77,8 @@ const std::vector<std::string> same_in_block{
 const std::vector<std::string> same_in_warp{
     "shr.u32 %r0, %t, 5;",
     "shr.u32 %r0, %id, 5;",
-    "{ .reg .b32 %a, %b, %c; shr.s32 %a, %t, 31; shr.u32 %b, %a, 27; add.s32 %c, %t, %b; shr.s32 "
-    "%r0, %c, 5; }",
+    R"({ .reg .b32 %a, %b, %c; shr.s32 %a, %t, 31; shr.u32 %b, %a, 27; add.s32 %c, %t, %b;
+       shr.s32 %r0, %c, 5; })",
     if_true("setp.lt.u32 %p0, %t, 32;"),
     if_true("setp.eq.u32 %p1, %t, 3; vote.sync.any.pred %p0, %p1, -1;"),
     "{ .reg .b32 %a; shfl.sync.idx.b32 %a, %t, 0, 31, -1; shr.u32 %r0, %a, 5; }"};
@@ -88,8 +88,8 @@ const std::vector<std::string> differing{
     "shr.u32 %r0, %t, 4;",
     "{ .reg .b32 %a; add.s32 %a, %t, 16; shr.u32 %r0, %a, 5; }",
     "{ .reg .b32 %a; add.s32 %a, %t, %n; shr.u32 %r0, %a, 5; }",
-    "{ .reg .b32 %a, %b, %c, %e; add.s32 %e, %t, -32; shr.s32 %a, %e, 31; shr.u32 %b, %a, 27; "
-    "add.s32 %c, %e, %b; shr.s32 %r0, %c, 5; }",
+    R"({ .reg .b32 %a, %b, %c, %e; add.s32 %e, %t, -32; shr.s32 %a, %e, 31; shr.u32 %b, %a, 27;
+       add.s32 %c, %e, %b; shr.s32 %r0, %c, 5; })",
     if_true("setp.le.u32 %p0, %t, 32;"),
     "mov.u32 %r0, 0; setp.eq.u32 %p0, %t, 3; @%p0 mov.u32 %r0, 1;",
     "mov.u32 %r0, 0; setp.eq.u32 %p0, %t, 3; @%p0 bra $joined; mov.u32 %r0, 1; $joined:",

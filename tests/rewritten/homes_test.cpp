@@ -68,7 +68,7 @@ TEST_CASE("every block resumes once, wherever the device puts those of a launch"
       job_comparison jobs(uneven, main_kernel(blocks, 1, 4000 / static_cast<int>(blocks)), gpu);
       jobs.cuda.on_load = [&](std::string text) {
         for (const std::string reg : {"%c_d", "%c_k"})
-          text = replaced(text, "mov.u32 " + reg + ", %smid;", replaced(place, "$", reg));
+          text = replaced(text, replaced("mov.u32 $, %smid;", "$", reg), replaced(place, "$", reg));
         return text;
       };
       CHECK(jobs.check_job(quiet(100us)) > 2);

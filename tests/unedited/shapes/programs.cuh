@@ -82,7 +82,7 @@ SHAPE(solver) {
   const unsigned longest_row = from_input(in, 3);
   unsigned* const direction = out;
   unsigned* const product = out + rows;
-  unsigned* const totals = out + 2 * grid_threads();
+  unsigned* const totals = out + std::size_t{2} * grid_threads();
   for (unsigned row = thread_id(); row < rows; row += grid_threads()) direction[row] = mix(row);
   grid.sync();
   for (int step = 0; step < n; ++step) {
