@@ -124,6 +124,13 @@ SHAPE(old_warp_sum_active_mask) {
   }
 }
 
+/// It is right only if the lanes are in step.
+__device__ __forceinline__ unsigned add_neighbour(volatile unsigned* parts, unsigned x,
+                                                  unsigned distance) {
+  parts[threadIdx.x] = x;
+  return x + parts[threadIdx.x ^ distance] + __activemask();
+}
+
 /// Loops in a row, after each of which the lanes have to come together.
 SHAPE(old_warp_sum_many_loops) {
   __shared__ volatile unsigned parts[256];
@@ -134,8 +141,7 @@ SHAPE(old_warp_sum_many_loops) {
     const unsigned steps = trips(n) + own % 32 * (trips(n) / 16);
 #pragma unroll 1
     for (unsigned i = 0; i < steps; ++i) x = mix(x);
-    parts[own] = x;
-    x += parts[own ^ 1U] + __activemask();
+    x = add_neighbour(parts, x, 1);
   }
   out[thread_id()] = x;
 }
@@ -152,8 +158,7 @@ SHAPE(old_warp_sum_do_loops) {
     do {
       x = mix(x);
     } while (++i < trips(n) + own % 32 * (trips(n) / 16));
-    parts[own] = x;
-    x += parts[own ^ 1U] + __activemask();
+    x = add_neighbour(parts, x, 1);
   }
   out[thread_id()] = x;
 }
@@ -174,14 +179,12 @@ SHAPE(old_warp_sum_nests) {
         x = mix(x);
       } while (++inner < trips(n) + own % 8 * (trips(n) / 16));
     } while (++outer <= own % 3 * (trips(n) / 8 != 0 ? 1 : trips(n)));
-    parts[own] = x;
-    x += parts[own ^ 1U] + __activemask();
+    x = add_neighbour(parts, x, 1);
     if (x % 4 != 0) {
 #pragma unroll 1
       for (unsigned i = 0; i < trips(n) && x % 65'536 != 7; ++i) x = mix(x);
     }
-    parts[own] = x;
-    x += parts[own ^ 2U] + __activemask();
+    x = add_neighbour(parts, x, 2);
   }
   out[thread_id()] = x;
 }

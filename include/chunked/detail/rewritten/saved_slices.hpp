@@ -26,7 +26,11 @@ class saved_slices : public rewritten_slices<Lazy> {
     const touched_memory<Lazy>* touched;
   };
 
-  saved_slices(cuda_api& cuda, const launch_type& launch) : base(cuda, launch), launch_(launch) {}
+  saved_slices(cuda_api& cuda, const launch_type& launch)
+      : base(cuda, launch),
+        suspends_(launch.suspends),
+        request_(launch.request),
+        touched_(launch.touched) {}
 
   CHUNKED_DETAIL_COLD void save(saved_work& saved, memory_copier& memory) {
     saved.waiting.clear();
@@ -40,7 +44,7 @@ class saved_slices : public rewritten_slices<Lazy> {
       const record_layout layout = find_layout(memory);
       record_saver<Lazy>(layout, saved, names).run(state, memory);
     }
-    launch_.touched->save(names.variables, memory);
+    touched_->save(names.variables, memory);
     if (!this->config_.cooperative) return;
     names.variables.push_back({grid_barrier_name, std::vector<std::byte>(grid_barrier_bytes)});
     memory.copy(names.variables.back().content.data(), grid_barrier(), grid_barrier_bytes);
@@ -51,7 +55,7 @@ class saved_slices : public rewritten_slices<Lazy> {
     const index_range fresh = saved.waiting.empty() ? index_range{end, end} : saved.waiting[0];
     if (!saved.rewritten || fresh.end != end) return require_fit(false);
     const std::vector<saved_variable>& variables = saved.rewritten->variables;
-    launch_.touched->check_all_are_in(variables);
+    touched_->check_all_are_in(variables);
     std::vector<void*> places;
     places.reserve(variables.size());
     for (const saved_variable& one : variables) places.push_back(place_for(one));
@@ -77,7 +81,7 @@ class saved_slices : public rewritten_slices<Lazy> {
   }
 
   [[nodiscard]] void* place_for(const saved_variable& saved) const {
-    if (saved.name != grid_barrier_name) return launch_.touched->place_for(saved);
+    if (saved.name != grid_barrier_name) return touched_->place_for(saved);
     require_fit(saved.content.size() == grid_barrier_bytes);
     return grid_barrier();
   }
@@ -105,24 +109,23 @@ class saved_slices : public rewritten_slices<Lazy> {
     memory.copy(starts.data(), asking.controls, bytes);
     starts[ptx::region_of(ptx::root_table<Lazy>::grid_barrier, false)] =
         reinterpret_cast<std::uintptr_t>(grid_barrier());
-    launch_.touched->add_starts(starts);
+    touched_->add_starts(starts);
     return layout;
   }
 
   /// The job's own rewrite comes first. Then come those with a way back in at each of the file's
   /// statements, since a loop's obstacle may stand in the way of only one kind of suspension.
   name_matcher<Lazy> find_way_in(const rewritten_work& file, std::uint64_t blocks) {
-    const ptx::suspension other = launch_.suspends == ptx::suspension::every_loop
+    const ptx::suspension other = suspends_ == ptx::suspension::every_loop
                                       ? ptx::suspension::outer_loops
                                       : ptx::suspension::every_loop;
     std::string lack;
     for (int attempt = 0; attempt < 3; ++attempt) {
       if (attempt == 1) {
-        for (const saved_statement& one : file.statements)
-          launch_.request->statements.push_back(one.name);
+        for (const saved_statement& one : file.statements) request_->statements.push_back(one.name);
       }
-      const auto chosen = this->kernel_->choose(
-          *this->cuda_, *launch_.call, attempt < 2 ? launch_.suspends : other, launch_.request);
+      const auto chosen = this->kernel_->choose(*this->cuda_, *this->call_,
+                                                attempt < 2 ? suspends_ : other, request_);
       if (chosen.rewrite == nullptr || chosen.rewrite->kernel().slicing != ptx::slicing::in_loops) {
         if (lack.empty())
           lack.append("a way to suspend them, as the kernel has ").append(chosen.obstacle);
@@ -147,7 +150,9 @@ class saved_slices : public rewritten_slices<Lazy> {
     record_restorer<Lazy>(layout, names, saved).write(state, memory);
   }
 
-  launch_type launch_;
+  ptx::suspension suspends_;
+  ptx::request_to_save<Lazy>* request_;
+  const touched_memory<Lazy>* touched_;
 };
 
 }  // namespace chunked::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-// The PTX by which blocks resume on the multiprocessors that they were suspended on. Each of those
-// then has the work that one launch would have given it. Dealt anew, the last blocks of a job would
-// keep some busy for up to twice as long as others.
+// The PTX by which a job's last blocks resume on the multiprocessors that they were suspended on.
+// Each of those then has the work that one launch would have given it. Dealt anew, they would keep
+// some busy for up to twice as long as others.
 //
-// A suspended block joins its multiprocessor's list. The next launch has a whole first wave, of
-// which each block takes one from its own list. Those that find theirs empty take a fresh block,
+// A suspended block joins its multiprocessor's list. If the next launch admits a whole first wave,
+// each block of that takes one from its own list. Those that find theirs empty take a fresh block,
 // until only as many are left as blocks wait. Any later one goes on to the other lists, so all
 // resume.
 
