@@ -41,6 +41,14 @@ TEST_CASE("a suspended lane does not wait at a join for lanes that wait for it")
   CHECK(stops_in(start + "bar.warp.sync -1;" + end) == 1);
 }
 
+TEST_CASE("in a kernel that waits, a barrier that is not aligned brings lanes together if it can") {
+  const std::string barrier = uneven_loop + "barrier.sync 0;" + churn;
+  const std::string wait =
+      "$wait: ld.volatile.global.u32 %r2, [%out]; setp.eq.u32 %p1, %r2, 77; @%p1 bra $wait;";
+  CHECK(occurrences(run(barrier + wait), "match.all.sync") == 1);
+  CHECK(occurrences(run(barrier), "match.all.sync") == 0);
+}
+
 TEST_CASE("no station parts the end of a short loop from the code after it") {
   const std::string made =
       run(repeated("add.u32 %x, %x, 1111;", "100") + "add.u32 %x, %x, 2222;" +

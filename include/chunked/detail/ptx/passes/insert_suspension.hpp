@@ -19,8 +19,8 @@
 // Writes out the points and the stations, and what a thread does before it exits. It is the last
 // pass: what it adds is text, which no analysis can read.
 //
-//   before:  point;      after:  if (due) goto slow; passed: ...
-//                                slow: if (!late) goto passed; save registers; goto suspend;
+//   before:  point;      after:  if (due && late) goto save; ...
+//                                save: store registers; goto the next join, or suspend;
 namespace chunked::detail::ptx {
 
 inline constexpr const char* staging_array_name = "chunked_staging";
@@ -74,7 +74,8 @@ class suspension_inserter {
                     point.kind == point_kind::warp_poll ? text_->fill(agree_in_warp) : "");
       insert_check(at, "poll", poll_quick, poll_slow);
     } else if (point.kind == point_kind::barrier_guard) {
-      text_->define("barrier", point.is_aligned ? "bar.sync" : "barrier.sync");
+      const char* const loose = routes_->keeps_branches ? unaligned_barrier : rejoining_barrier;
+      text_->define("barrier", text_->fill(point.is_aligned ? aligned_barrier : loose));
       prepend(at, text_->fill(barrier_guard));
       cold_ += text_->fill("$barrier_guard#n:\n");
     } else {

@@ -95,12 +95,21 @@ inline constexpr const char* or_has_waited = R"(  sub.u32 %c_b, %c_a, #reg;
 
 /// A thread that is suspended leaves the number of the guard that it will miss. One that has passed
 /// this guard and is suspended at once leaves the next number, so all come to the same answer.
-inline constexpr const char* barrier_guard = R"(bar.warp.sync -1;
-  #barrier 0;
+inline constexpr const char* barrier_guard = R"(#barrier
   ld.#space.u32 %c_a, #control_missed_guard;
   setp.eq.u32 %c_p, %c_a, %c_guard_number;
   @%c_p bra $barrier_guard#n;
   add.u32 %c_guard_number, %c_guard_number, 1;)";
+
+inline constexpr const char* aligned_barrier = "bar.warp.sync -1;\n  bar.sync 0;";
+inline constexpr const char* unaligned_barrier = "bar.warp.sync -1;\n  barrier.sync 0;";
+
+/// Lanes that come apart to a barrier which is not aligned stay apart, and the warp then runs all
+/// that follows twice. So where no join brings them together, they take an aligned one if all of
+/// them are at this guard.
+inline constexpr const char* rejoining_barrier = R"(match.all.sync.b32 %c_a|%c_p, #n, -1;
+  @%c_p bar.sync 0;
+  @!%c_p barrier.sync 0;)";
 
 /// A missing lane has exited, so whether it was suspended is final, and the same for all who ask.
 /// Each thread asks only once about a lane that has ended or does not exist.
