@@ -270,5 +270,19 @@ TEST_CASE("a loop with a constant bound and a carried product sees its test fail
   }
 }
 
+TEST_CASE("a loop that loads its bound in each iteration is known to have no constant count") {
+  const auto slicing_with = [](const std::string& bound) {
+    return rewritten(
+               kernel_text(R"(cvt.rn.f32.u32 %f1, %x; mul.f32 %f0, %f1, 0f2F800000; mov.u32 %r0, 0;
+      again: add.f32 %f2, %f0, %f1; sqrt.rn.f32 %f0, %f2;)" +
+                           bound +
+                           "add.s32 %r0, %r0, 1; setp.lt.s32 %p0, %r0, %r1; @%p0 bra again; "
+                           "mov.b32 %x, %f0;"))
+        .slicing;
+  };
+  CHECK(slicing_with("ld.param.u32 %r1, [n];") == ptx::slicing::in_loops);
+  CHECK(slicing_with("mov.u32 %r1, 1000000;") == ptx::slicing::between_blocks);
+}
+
 }  // namespace
 }  // namespace test::rounding_tests

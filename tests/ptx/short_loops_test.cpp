@@ -75,6 +75,11 @@ TEST_CASE("an inner loop is short for the arguments and the shape with which it 
     $next: add.s32 %r1, %r1, -4; setp.ne.s32 %p0, %r1, 0; @%p0 bra $next;)";
   CHECK(is_short(unrolled, 1, 1001));
   CHECK(!is_short(replaced(unrolled, "%n, 3;", "%n, 1;"), 1, 1002));
+
+  const std::string with_remainder =
+      unrolled + "$rest: add.s32 %r0, %r0, -1; setp.gt.s32 %p0, %r0, 0; @%p0 bra $rest;";
+  CHECK(is_short(with_remainder, 1, 1001));
+  CHECK(!is_short(with_remainder, 1, 1'000'001));
 }
 
 TEST_CASE("a start and a bound that are computed alike differ if a register changes between") {
@@ -100,6 +105,46 @@ TEST_CASE("an argument that is loaded into a wider register has the sign of the 
   CHECK(!is_short(loaded_as("u32"), 1, -100));
 }
 
+TEST_CASE("an index that changes its width is short only within the range of an int") {
+  // As nvcc writes `for (int i = grid.thread_rank(); i < n; i += grid.size())`.
+  const std::string narrowed = R"(cvt.u64.u32 %d0, %t; cvt.u64.u32 %d1, %r11;
+    $next: cvt.s64.s32 %d2, %d0; add.s64 %d0, %d2, %d1; cvt.u32.u64 %r0, %d0;
+    setp.lt.s32 %p0, %r0, %n; @%p0 bra $next;)";
+  CHECK(is_short(narrowed, 1, 10'000));
+  CHECK(!is_short(narrowed, 1, 10'000'000));
+
+  // `int i` never gets to a bound beyond its range.
+  const std::string widened = R"(mov.u32 %r0, 0x7FFFFF00; ld.param.u32 %d1, [n];
+    $next: add.s32 %r0, %r0, 1; cvt.s64.s32 %d0, %r0; setp.lt.s64 %p0, %d0, %d1; @%p0 bra $next;)";
+  CHECK(is_short(widened, 1, 0x7FFFFFF0));
+  CHECK(!is_short(widened, 1, INT32_MIN + 5));
+  CHECK(!is_short(replaced(replaced(widened, "0x7FFFFF00", "0"), "lt.s64", "lt.u64"), 1, -1));
+}
+
+TEST_CASE("a count may come from real numbers") {
+  const auto counted_by = [](const std::string& real) {
+    return real + "cvt.rzi.s32.f32 %r0, %f0;" + repeated(churn, "%r0");
+  };
+  const std::string quotient =
+      counted_by("cvt.rn.f32.s32 %f1, %n; div.rn.f32 %f0, 0f49742400, %f1;");
+  CHECK(is_short(quotient, 1, 1000));  // A million over n.
+  CHECK(!is_short(quotient, 1, 2));
+  CHECK(!is_short(quotient, 1, 0));
+
+  const std::string argument = counted_by("ld.param.f32 %f1, [n]; mul.f32 %f0, %f1, 0f40600000;");
+  CHECK(is_short(argument, 1, 0x42C80000));   // 100
+  CHECK(!is_short(argument, 1, 0x49742400));  // A million.
+  CHECK(!is_short(argument, 1, 0x7FC00000));  // Not a number.
+
+  const std::string rounded =
+      counted_by("ld.param.f32 %f1, [n]; cvt.rpi.f32.f32 %f2, %f1; mul.f32 %f0, %f2, 0f49742400;");
+  CHECK(!is_short(rounded, 1, 0x38D1B717));  // 0.0001
+  CHECK(is_short(replaced(rounded, "rpi", "rmi"), 1, 0x38D1B717));
+
+  CHECK(!is_short(counted_by("ld.global.f32 %f0, [%in];"), 1, 1));
+  CHECK(!is_short(counted_by("cvt.rn.f32.u32 %f0, %x;"), 1, 1));
+}
+
 TEST_CASE("a loop that halves or doubles its index is short in any launch") {
   for (const char* const loop :
        {"mov.u32 %r0, %n; $next: shr.u32 %r0, %r0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra $next;",
@@ -109,6 +154,15 @@ TEST_CASE("a loop that halves or doubles its index is short in any launch") {
     CAPTURE(loop);
     CHECK(polls_of(rewritten(kernel_text(loop))) == 0);
   }
+}
+
+TEST_CASE("the toolkit's reduction of an angle stays a call, and has no poll") {
+  const auto calling = [](const std::string& name) {
+    return polls_of(rewritten(kernel_text(
+        call_of(name), function_text(name, "mov.u32 %r0, %x;" + repeated(churn, "%r0")))));
+  };
+  CHECK(calling("f") == 1);
+  CHECK(calling("__internal_trig_reduction_slowpathd") == 0);
 }
 
 TEST_CASE("a launch makes an outermost loop short only if it has many waves") {

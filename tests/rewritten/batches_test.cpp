@@ -71,6 +71,7 @@ TEST_CASE("a product that is the same in all blocks is not put in a loop with it
   };
   CHECK(runs_batches(with_factor("%id")));
   CHECK(!runs_batches(with_factor("%t")));
+  CHECK(runs_batches("cvt.rn.f32.u32 %f0, %t; mul.f32 %f1, %f0, %f0; cvt.rzi.u32.f32 %x, %f1;"));
 }
 
 TEST_CASE("a job in batches is restored") {

@@ -125,6 +125,7 @@ inline constexpr shape shapes[] = {
   {"carried_product",                sized({2, 34, 503}, {264, 128, 45'000'150})},
   {"carried_product_constant_trips", sized({2, 1, 2}, {264, 128, 2500})},
   {"add_then_scale",                 sized({2, 5, 2}, {264, 128, 20'000})},
+  {"sines_of_doubles",               sized({2, 3, 40}, {132, 64, 100'000})},
 
   // thread_state.cuh
   {"register_array",    sized({2, 33, 50}, {264, 33, 600'000})},
@@ -154,6 +155,8 @@ inline constexpr shape shapes[] = {
   {"grid_sync",              sized({3, 33, 12}, {528, 256, 60'000}), cooperative | co_resident},
   {"relax",                  sized({3, 5, 15}, {132, 5, 55'000}), cooperative | co_resident},
   {"uneven_grid",            sized({3, 3, 500}, {132, 3, 7'000'000}), cooperative | co_resident},
+  {"lanes_at_different_barriers", sized({2, 34, 20}, {132, 64, 600'000}),
+   cooperative | co_resident | independent_lanes},
 
   // warps.cuh
   {"skipped_before_shuffle",    sized({2, 64, 100}, {132, 128, 6'500'000})},

@@ -163,4 +163,33 @@ SHAPE(uneven_grid) {
   out[id] += scratch[blockDim.x] + digest;
 }
 
+/// In a kernel that waits, the lanes of a warp meet at two barriers, and at one barrier in
+/// different iterations. For blocks of up to 64 threads, of an even size.
+SHAPE(lanes_at_different_barriers) {
+  __shared__ unsigned values[64];
+  const unsigned own = threadIdx.x;
+  unsigned x = thread_id();
+  for (int round = 0; round < 4; ++round) {
+    if (own % 2 == 0) {
+      values[own] = x = churn(x, trips(n));
+      asm volatile("barrier.sync 0; // even" ::: "memory");
+      x += values[own + 1];
+    } else {
+      values[own] = x = mix(x);
+      asm volatile("barrier.sync 0; // odd" ::: "memory");
+      x ^= values[own - 1];
+    }
+    cooperative_groups::this_grid().sync();
+    for (unsigned i = 0; i < trips(n) + 3; ++i) {
+      x = mix(x);
+      if (i != own % 3 + trips(n) / 2) continue;
+      values[own] = x;
+      asm volatile("barrier.sync 0;" ::: "memory");
+      x += values[own ^ 1U];
+    }
+    cooperative_groups::this_grid().sync();
+  }
+  out[thread_id()] = x;
+}
+
 }  // namespace unedited

@@ -89,4 +89,11 @@ SHAPE(product_before_loop) {
   out[thread_id()] = x;
 }
 
+/// Most of these angles are large enough for the toolkit's slow way to reduce them.
+SHAPE(sines_of_doubles) {
+  double x = to_fraction(mix(thread_id()));
+  for (int i = 0; i < n; ++i) x = sin(x * 1e12) * 0.5 + cos(x * 1e200 + 0.25) * 0.25;
+  out[thread_id()] = __float_as_uint(static_cast<float>(x));
+}
+
 }  // namespace unedited

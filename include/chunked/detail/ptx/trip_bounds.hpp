@@ -23,6 +23,8 @@ struct loop_test {
   bool is_signed{};
   bool is_wide{};  ///< 64 bits, and not 32.
   bool lags{};     ///< It tests the index as it was before its step.
+  /// The index changes its width on the way. That does nothing to the numbers from 0 to INT32_MAX.
+  bool converts{};
 };
 
 struct trip_formula {
@@ -43,7 +45,10 @@ struct trip_formula {
     if (start == none) return unbounded;
     const value_range& from = ranges[start];
     const value_range& to = ranges[bound];
-    if (test.moves >= loop_test::motion::doubles) return most_shifts(from, to);
+    if (test.moves >= loop_test::motion::doubles)
+      return test.converts ? unbounded : most_shifts(from, to);
+    if (test.converts && (from.root != none || may_wrap(from, to, ranges[stride].high)))
+      return unbounded;
     // A root that is written again may have one value in the start and another in the bound.
     if (from.root != to.root ||
         (from.root != none && steps[from.root].is == value_step::kind::changing))
@@ -53,6 +58,7 @@ struct trip_formula {
 
  private:
   [[nodiscard]] std::int64_t largest() const {
+    if (test.converts) return INT32_MAX;
     if (test.is_wide) return largest_value;
     return test.is_signed ? INT32_MAX : UINT32_MAX;
   }
@@ -77,7 +83,7 @@ struct trip_formula {
   /// Whether the index may step past the end of its type while it is compared with the bound.
   [[nodiscard]] bool may_wrap(const value_range& from, const value_range& to,
                               std::int64_t by) const {
-    const std::int64_t least = test.is_signed ? -largest() - 1 : 0;
+    const std::int64_t least = test.is_signed && !test.converts ? -largest() - 1 : 0;
     if ((std::min)(from.low, to.low) < least || (std::max)(from.high, to.high) > largest())
       return true;
     const std::int64_t strictness = is_among(test.relation, "lt gt") ? 1 : 0;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 // Formulas for the integers that loops count with. The rewriter works them out for any launch, and
@@ -29,6 +31,8 @@ struct value_range {
   std::int64_t low{};
   std::int64_t high{};
   std::int64_t unit = 1;  ///< A power of two.
+  /// The value of a step that gives a real number, if that is known.
+  double real = std::numeric_limits<double>::quiet_NaN();
 
   [[nodiscard]] bool is_exact() const { return root == none && low == high; }
   [[nodiscard]] bool is_natural() const { return root == none && low >= 0; }
@@ -57,6 +61,16 @@ struct value_step {
     shifted_right,
     least,
     most,
+    // These give a real number of `bits` bits. The first two take no steps.
+    real_number,    ///< Whose bits are `number`.
+    real_argument,  ///< As `argument`.
+    real_of_integer,
+    real_rounded,  ///< To a whole number, if `number` is one of the letters of "zmpn", as in PTX.
+    real_sum,
+    real_difference,
+    real_product,
+    real_quotient,
+    integer_of_real,
   };
 
   kind is{};
@@ -65,6 +79,10 @@ struct value_step {
   std::int64_t number{};
   unsigned bits = 64;
   bool is_signed = true;
+
+  [[nodiscard]] bool takes_steps() const {
+    return is >= kind::converted && is != kind::real_number && is != kind::real_argument;
+  }
 };
 
 inline constexpr std::int64_t largest_value = std::int64_t{1} << 61;
@@ -78,9 +96,9 @@ class range_evaluator {
     ranges.clear();
     for (const value_step& step : steps) {
       const value_range unknown{static_cast<id>(ranges.size()), 0, 0, largest_value};
-      value_range found = step.is < kind::converted
-                              ? leaf(step, launch, unknown)
-                              : combine(step, ranges[step.first], ranges[step.second], unknown);
+      value_range found = step.takes_steps()
+                              ? combine(step, ranges[step.first], ranges[step.second], unknown)
+                              : leaf(step, launch, unknown);
       if (found.low <= -largest_value || found.high >= largest_value) found = unknown;
       if (found.low == found.high)
         found.unit = found.low != 0 ? found.low & -found.low : largest_value;
@@ -97,8 +115,9 @@ class range_evaluator {
   static value_range leaf(const value_step& step, const launch_values* launch,
                           const value_range& unknown) {
     if (step.is == kind::number) return {none, step.number, step.number};
+    if (step.is == kind::real_number) return from_bits(step.number, step, unknown);
     if (step.is < kind::argument) return unknown;
-    if (step.is == kind::argument)
+    if (step.is == kind::argument || step.is == kind::real_argument)
       return launch != nullptr ? argument(step, *launch, unknown) : unknown;
     const bool is_in_block = step.is <= kind::block_size;
     std::int64_t size = is_in_block ? 1024 : INT32_MAX;
@@ -117,9 +136,49 @@ class range_evaluator {
     std::int64_t value = 0;
     std::memcpy(&value, static_cast<const std::byte*>(launch.arguments[step.first]) + offset,
                 step.bits / 8);
+    if (step.is == kind::real_argument) return from_bits(value, step, unknown);
     if (step.bits == 32) value = static_cast<std::int32_t>(value);
     return value > -largest_argument && value < largest_argument ? value_range{none, value, value}
                                                                  : unknown;
+  }
+
+  static value_range from_bits(std::int64_t bits, const value_step& step, value_range made) {
+    float single = 0;
+    std::memcpy(&single, &bits, sizeof single);
+    std::memcpy(&made.real, &bits, sizeof made.real);
+    if (step.bits == 32) made.real = single;
+    return made;
+  }
+
+  static double real_result(const value_step& step, const value_range& a, const value_range& b) {
+    switch (step.is) {
+      case kind::real_of_integer:
+        return a.is_exact() ? static_cast<double>(a.low) : value_range{}.real;
+      case kind::real_sum:
+        return a.real + b.real;
+      case kind::real_difference:
+        return a.real - b.real;
+      case kind::real_product:
+        return a.real * b.real;
+      case kind::real_quotient:
+        return b.real != 0 ? a.real / b.real : value_range{}.real;
+      default:
+        if (step.number == 'z') return std::trunc(a.real);
+        if (step.number == 'm') return std::floor(a.real);
+        if (step.number == 'p') return std::ceil(a.real);
+        return step.number == 'n' ? std::nearbyint(a.real) : a.real;
+    }
+  }
+
+  static value_range combine_reals(const value_step& step, const value_range& a,
+                                   const value_range& b, value_range made) {
+    if (step.is != kind::integer_of_real) {
+      const double exact = real_result(step, a, b);
+      made.real = step.bits == 32 ? static_cast<float>(exact) : exact;
+    } else if (a.real >= 0 && a.real <= INT32_MAX) {
+      made = {none, static_cast<std::int64_t>(a.real), static_cast<std::int64_t>(a.real)};
+    }
+    return made;
   }
 
   /// As the step's type reads it. It has a root only if nothing is known of a value of 64 bits.
@@ -140,6 +199,7 @@ class range_evaluator {
 
   static value_range combine(const value_step& step, const value_range& a, const value_range& b,
                              const value_range& unknown) {
+    if (step.is >= kind::real_number) return combine_reals(step, a, b, unknown);
     const std::int64_t unit = (std::min)(a.unit, b.unit);
     switch (step.is) {
       case kind::converted:

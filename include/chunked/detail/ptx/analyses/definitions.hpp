@@ -64,7 +64,6 @@ class definitions {
     return {};
   }
 
- private:
   /// Before a place, on the only way there.
   [[nodiscard]] location last_write(id reg, location place, const flow_graph& graph) const {
     for (int steps = 0; steps < 4; ++steps) {
@@ -79,6 +78,7 @@ class definitions {
     return {};
   }
 
+ private:
   const body* code_;
   std::vector<std::vector<location>> places_;
 };

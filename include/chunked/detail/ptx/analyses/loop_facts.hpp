@@ -35,6 +35,7 @@ struct loop_facts {
   counted_loop counted{};
   std::uint64_t most_trips = unbounded;
   bool has_constant_trips{};  ///< Whether ptxas too can tell their number.
+  bool may_have_constant_trips{};
   awaited waits_for{};
   bool yields{};  ///< See loop_wait.
   /// Of one iteration, with the short loops inside it.
@@ -105,20 +106,26 @@ class loop_survey {
   static constexpr std::uint64_t largest_unrolled_loop = 2000;
 
   void count_trips(const id_list& holds_cycle) {
-    formula_builder<Lazy> values(*code_, *written_, known_.parameters);
+    formula_builder<Lazy> values(*code_, nest_->graph, *written_, known_.parameters);
     for (id at = 0; at < facts_.size(); ++at) {
       trip_counter<Lazy> counter(*code_, *nest_, *written_, at);
-      if (holds_cycle[at] == 0) facts_[at].counted = counter.count();
-      formulas_.push_back(counter.formula_for(facts_[at].counted, values));
+      const counted_loop counted = holds_cycle[at] == 0 ? counter.count() : counted_loop{};
+      formulas_.push_back(counter.formula_for(counted, values));
+      // The passes take an index and its bound to be of one width.
+      if (!counted.converts) facts_[at].counted = counted;
     }
     assumed_.steps = values.steps();
     range_evaluator::run(assumed_.steps, nullptr, ranges_);
     for (id at = 0; at < facts_.size(); ++at) {
       loop_facts& found = facts_[at];
       found.most_trips = formulas_[at].most_trips(assumed_.steps, ranges_);
-      found.has_constant_trips = found.counted.is_plain &&
-                                 written_->of(found.counted.index).size() == 2 &&
-                                 formulas_[at].is_constant(ranges_);
+      const counted_loop& counted = found.counted;
+      const bool is_constant = formulas_[at].is_constant(ranges_);
+      found.has_constant_trips =
+          counted.is_plain && written_->of(counted.index).size() == 2 && is_constant;
+      // ptxas counts some loops that we cannot, such as one with a real number for a counter.
+      found.may_have_constant_trips =
+          counted.is_plain ? found.has_constant_trips : !counted.reloads_bound || is_constant;
     }
     if (known_.launch != nullptr) range_evaluator::run(assumed_.steps, known_.launch, ranges_);
   }
@@ -164,12 +171,10 @@ class loop_survey {
                             trips <= largest_unrolled_loop / (found.instructions + 1);
     found.breaks_in_each_iteration = breaks_in_each_iteration(at);
     found.carries_product = rounding_.carries_product(own);
-    // ptxas counts some loops that we cannot, such as one with a real number for a counter.
-    const bool may_know_trips = found.has_constant_trips || !found.counted.is_plain;
     found.fuses_when_unrolled =
-        may_unroll &&
-        (found.carries_product || (may_know_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
-                                                      rounding_.fuses_from_afar(at))));
+        may_unroll && (found.carries_product ||
+                       (found.may_have_constant_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
+                                                          rounding_.fuses_from_afar(at))));
 
     found.fuses_when_inverted = is_tested_at_top(own) && rounding_.fuses_when_copied(own.header);
 

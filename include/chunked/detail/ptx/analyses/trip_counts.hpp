@@ -30,6 +30,8 @@ struct counted_loop : loop_test {
   /// One sum with a number, which is then compared with a bound from outside the loop. What ptxas
   /// makes of such a loop is known.
   bool is_plain{};
+  /// The same, but it loads its bound from a parameter in each iteration, which ptxas does not.
+  bool reloads_bound{};
   instruction comparison{};  ///< As the latch has it.
   std::size_t bound_operand{};
   bool has_constant_bound{};
@@ -78,7 +80,7 @@ class trip_counter {
       if (nest_->contains(loop_, place.block)) continue;
       const term copied = written_->copied_at(place, nest_->graph);
       const bool is_copy = copied.kind == term_kind::number || copied.kind == term_kind::reg;
-      const id start = is_copy ? values.of(copied) : values.of(written_->at(place), found.index);
+      const id start = is_copy ? values.of(copied) : values.of(place, found.index);
       made.start =
           made.start == none ? start : values.add({value_step::kind::either, made.start, start});
     }
@@ -100,6 +102,7 @@ class trip_counter {
     id_list sums{};  ///< The registers that they write, the last first.
     id copies{};
     const instruction* shift{};
+    bool converts{};
   };
 
   static constexpr std::int64_t largest_step = 1 << 16;
@@ -201,6 +204,8 @@ class trip_counter {
     found.is_wide = type[1] == '6';
     if (!is_invariant_at(test, found.bound, found.recomputed)) return {};
     const bool has_outer_bound = found.recomputed.empty();
+    const bool loads_bound = found.recomputed.size() == 1 && found.recomputed[0].has(".param") &&
+                             found.recomputed[0].does == effect::constant_read;
     std::vector<instruction> unused;
     const motion before = follow(found.tested, test, unused);
     const motion whole = follow(before.index, {latch_, none}, found.recomputed);
@@ -209,10 +214,14 @@ class trip_counter {
     if (whole.index == none || whole.index != before.index || !(found.lags || is_stepped) ||
         !read_motion(whole, found))
       return {};
-    found.is_plain = found.has_fixed_step() && has_outer_bound &&
-                     whole.sums == id_list{found.tested} && !found.lags && whole.copies <= 1 &&
-                     written_->folded(written_->at(once_in_loop(found.tested)).single(2)).kind ==
-                         term_kind::number;
+    found.converts = before.converts || whole.converts;
+    const bool adds_number =
+        found.has_fixed_step() && whole.sums == id_list{found.tested} && !found.lags &&
+        whole.copies <= 1 &&
+        written_->folded(written_->at(once_in_loop(found.tested)).single(2)).kind ==
+            term_kind::number;
+    found.is_plain = adds_number && has_outer_bound;
+    found.reloads_bound = adds_number && loads_bound;
     const bool grows =
         found.moves == loop_test::motion::rises || found.moves == loop_test::motion::doubles;
     return is_among(found.relation, grows ? "ne lt le" : "ne gt ge") ? found : counted_loop{};
@@ -253,8 +262,10 @@ class trip_counter {
   /// Returns the register that the index comes from, or `none`.
   id follow_write(location write, motion& found, std::vector<instruction>& sources) const {
     const instruction& one = written_->at(write);
-    if (one.base() == "mov") {
+    const bool converts = is_among(one.opcode, "cvt.u32.u64 cvt.u64.u32 cvt.s64.s32");
+    if (one.base() == "mov" || converts) {
       ++found.copies;
+      found.converts = found.converts || converts;
       return one.reg(1);
     }
     if (is_among(one.opcode, "shl.b32 shl.b64 shr.u32 shr.u64 shr.s32 shr.s64")) {

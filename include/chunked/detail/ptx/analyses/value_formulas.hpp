@@ -1,15 +1,18 @@
 #pragma once
 
-#include <algorithm>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/flow_graph.hpp>
 #include <chunked/detail/ptx/analyses/job_reads.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/parse/declarations.hpp>
 #include <chunked/detail/ptx/value_ranges.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,8 +25,10 @@ class formula_builder {
  public:
   using kind = value_step::kind;
 
-  formula_builder(const body& code, const definitions& written, const id_list& parameters)
+  formula_builder(const body& code, const flow_graph& graph, const definitions& written,
+                  const id_list& parameters)
       : code_(&code),
+        graph_(&graph),
         written_(&written),
         parameters_(&parameters),
         step_of_(code.registers.size(), none) {}
@@ -34,8 +39,7 @@ class formula_builder {
 
   id add(const value_step& step) {
     // Two that are computed alike from a register that changes may still differ.
-    const bool varies =
-        step.is >= kind::converted && (varies_[step.first] | varies_[step.second]) != 0;
+    const bool varies = step.takes_steps() && (varies_[step.first] | varies_[step.second]) != 0;
     for (std::size_t i = steps_.size(), end = i > recent ? i - recent : 0; !varies && i-- > end;) {
       const value_step& old = steps_[i];
       if (old.is == step.is && old.first == step.first && old.second == step.second &&
@@ -62,13 +66,13 @@ class formula_builder {
     const std::vector<location>& writes = written_->of(value.index);
     if (writes.size() != 1) return add({kind::changing, value.index});
     if (step_of_[value.index] == none)
-      step_of_[value.index] = of(written_->at(writes[0]), value.index, depth + 1);
+      step_of_[value.index] = of(writes[0], value.index, depth + 1);
     return step_of_[value.index];
   }
 
   /// What an instruction gives the register `result`.
-  id of(const instruction& one, id result, int depth = 0) {
-    const id found = one.guard == none && depth < deepest ? of_known(one, result, depth) : none;
+  id of(location place, id result, int depth = 0) {
+    const id found = of_known(place, result, depth);
     return found != none ? found : add({kind::unknown, result});
   }
 
@@ -94,6 +98,8 @@ class formula_builder {
 
  private:
   static constexpr int deepest = 24;
+  /// The depth that a value takes whose step is worked out anew for each use.
+  static constexpr int unremembered = 4;
   /// How far back an equal step is looked for.
   static constexpr std::size_t recent = 256;
 
@@ -120,7 +126,25 @@ class formula_builder {
             type[0] == 's'};
   }
 
-  id of_known(const instruction& one, id result, int depth) {
+  /// An unrolled loop's count comes from its remainder, which the loop after it counts down.
+  id of_operand(location use, std::size_t position, int depth) {
+    const term value = written_->at(use).single(position);
+    if (value.kind == term_kind::reg && written_->of(value.index).size() > 1) {
+      const location write = written_->last_write(value.index, use, *graph_);
+      const bool is_computed = write.block != none && written_->at(write).does == effect::compute;
+      const id found = is_computed ? of_known(write, value.index, depth + unremembered) : none;
+      if (found != none) return found;
+    }
+    return of(value, depth);
+  }
+
+  id of_known(location place, id result, int depth) {
+    const instruction& one = written_->at(place);
+    if (one.guard != none || depth >= deepest) return none;
+    if (one.base() == "cvt" && is_real(one.type()) && has_any(one, ".s32 .u32 .s64 .u64")) {
+      const id whole = of_real_result(one, result, depth + 1);
+      return whole != none ? add({kind::integer_of_real, whole, whole}) : none;
+    }
     if (!is_among(one.type(), "s8 u8 s16 u16 b16 s32 u32 b32 s64 u64 b64") ||
         one.operands.size() < 2)
       return none;
@@ -130,7 +154,7 @@ class formula_builder {
         !is_among(base, "mov cvt cvta neg not add sub mul mad shl shr and div rem min max selp")) {
       return none;
     }
-    const id first = of(one.single(1), depth);
+    const id first = of_operand(place, 1, depth);
     // A value that is not known is a root of its own.
     if (one.operands[1].size() != 1 || (one.reg(1) == none && steps_[first].is == kind::changing))
       return none;
@@ -139,7 +163,7 @@ class formula_builder {
     if (base == "cvt") return converted(converted(first, one.type()), result_type(one));
     if (base == "neg" || base == "not")
       return add({kind::difference, number(base == "neg" ? 0 : -1), first});
-    return of_pair(one, first, of(one.single(2), depth), depth);
+    return of_pair(one, first, of_operand(place, 2, depth), depth);
   }
 
   /// Of a conversion. Only a narrow one changes the values that a range stands for.
@@ -189,6 +213,50 @@ class formula_builder {
     return add({kind::difference, first, second});
   }
 
+  static bool is_real(std::string_view type) { return is_among(type, "f32 f64"); }
+
+  /// `none` unless a few instructions compute it from numbers, arguments and integers.
+  id of_real(const term& value, int depth) {
+    if (value.kind == term_kind::text && is_among(value.text.substr(0, 2), "0f 0F 0d 0D")) {
+      const std::uint64_t bits =
+          std::strtoull(std::string(value.text.substr(2)).c_str(), nullptr, 16);
+      return add({kind::real_number, 0, 0, static_cast<std::int64_t>(bits),
+                  value.text.size() == 10 ? 32U : 64U});
+    }
+    if (value.kind != term_kind::reg || written_->of(value.index).size() != 1 || depth >= deepest)
+      return none;
+    const instruction& source = written_->at(written_->of(value.index)[0]);
+    return source.guard == none ? of_real_result(source, value.index, depth + unremembered) : none;
+  }
+
+  id of_real_result(const instruction& one, id result, int depth) {
+    if (one.does == effect::constant_read) {
+      const argument_place place = argument_read_by(one, result, *parameters_);
+      if (place.argument == none || place.offset < 0 || place.bytes < 4) return none;
+      return add({kind::real_argument, place.argument, 0, place.offset, 8 * place.bytes});
+    }
+    if (one.reg(0) != result || has_any(one, ".sat .f16 .bf16")) return none;
+    if (one.base() == "mov") return of_real(one.single(1), depth);
+    const unsigned bits = one.opcode.find(".f32") < one.opcode.find(".f64") ? 32 : 64;
+    const auto step = [&](kind is, id first, id second, std::int64_t mode = 0) {
+      return first != none && second != none ? add({is, first, second, mode, bits}) : none;
+    };
+    if (one.base() == "cvt" && is_among(one.type(), "s32 u32")) {
+      const id whole = converted(of(one.single(1), depth), one.type());
+      return step(kind::real_of_integer, whole, whole);
+    }
+    if (!is_real(one.type()) || !is_among(one.base(), "cvt add sub mul div fma")) return none;
+    const id first = of_real(one.single(1), depth);
+    if (one.base() == "cvt")
+      return step(kind::real_rounded, first, first,
+                  has_any(one, ".rzi .rmi .rpi .rni") ? one.opcode[one.opcode.find(".r") + 2] : 0);
+    kind is = one.base() == "add" ? kind::real_sum : kind::real_product;
+    if (one.base() == "sub") is = kind::real_difference;
+    if (one.base() == "div") is = kind::real_quotient;
+    const id made = step(is, first, of_real(one.single(2), depth));
+    return one.base() == "fma" ? step(kind::real_sum, made, of_real(one.single(3), depth)) : made;
+  }
+
   id of_load(const instruction& load, id result) {
     id value = none;
     if (load.does == effect::constant_read) value = of_constant(load, result);
@@ -210,6 +278,7 @@ class formula_builder {
   }
 
   const body* code_;
+  const flow_graph* graph_;
   const definitions* written_;
   const id_list* parameters_;
   id_list step_of_;  ///< For each register.

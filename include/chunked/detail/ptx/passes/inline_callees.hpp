@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -47,7 +48,7 @@ class inliner {
       const id own_cost = set_call_costs(own.code, cost);
       if (calls.is_recursive(next)) continue;
       cost[next] = own_cost;
-      is_inlined_[next] = next == kernel || is_needed(own.code) ? 1 : 0;
+      is_inlined_[next] = next == kernel || is_needed(own) ? 1 : 0;
       if (next != kernel && is_inlined_[next] != 0) note_yield(next);
     }
   }
@@ -72,6 +73,9 @@ class inliner {
   }
 
  private:
+  /// The toolkit calls it for each sine and cosine of a double. Its loop makes at most four trips.
+  static constexpr std::string_view angle_reduction = "__internal_trig_reduction_slowpathd";
+
   static id set_call_costs(body& code, const id_list& cost) {
     std::uint64_t sum = costs::subroutine;
     for (block& own : code.blocks) {
@@ -107,13 +111,16 @@ class inliner {
   }
 
   /// A function that moves the stack pointer needs a frame of its own.
-  [[nodiscard]] bool is_needed(const body& code) const {
+  [[nodiscard]] bool is_needed(const function& callee) const {
+    const body& code = callee.code;
     const flow_graph graph(code);
+    const bool may_be_long = callee.name != angle_reduction;
     bool needed = false;
     for (const id at : graph.order()) {
       const block& own = code.blocks[at];
       needed = needed || own.end == ending::exit;
-      for (const id target : own.next) needed = needed || graph.rank(target) <= graph.rank(at);
+      for (const id target : own.next)
+        needed = needed || (may_be_long && graph.rank(target) <= graph.rank(at));
       for (const instruction& one : own.code) {
         if (one.base() == "alloca") return false;
         needed = needed || is_needed(one);

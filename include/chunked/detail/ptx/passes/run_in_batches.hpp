@@ -62,7 +62,9 @@ class batch_maker {
     id_list regs;
     for (const id at : graph.order()) {
       for (const instruction& one : code_->blocks[at].code) {
-        if (is_fusable_sum(one) || is_among(one.base(), "mov neg cvt selp") || one.has(".local"))
+        const bool keeps_real = one.base() == "cvt" && !has_any(one, ".s32 .u32 .s64 .u64");
+        if (is_fusable_sum(one) || is_among(one.base(), "mov neg selp") || keeps_real ||
+            one.has(".local"))
           add_uses(one, regs);
       }
     }
