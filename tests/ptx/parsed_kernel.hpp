@@ -84,4 +84,8 @@ inline ptx::rewritten_kernel rewritten(std::string_view text, std::string_view p
   return ptx::rewriter({text}, "main").rewrite(settings, ptxas_options);
 }
 
+inline std::size_t polls_of(const ptx::rewritten_kernel& made) {
+  return occurrences(made.text, "\n$poll");
+}
+
 }  // namespace test

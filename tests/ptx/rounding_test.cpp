@@ -146,11 +146,11 @@ void check_is_polled_only_if_rounded(const std::string& cycle) {
                                        "mov.b32 %x, %f1;" + repeated());
   const ptx::rewritten_kernel fused = rewritten(text);
   CHECK(fused.slicing == ptx::slicing::in_loops);
-  CHECK(occurrences(fused.text, "\n$poll") == 1);
+  CHECK(polls_of(fused) == 1);
   CHECK_THAT(fused.construct, ContainsSubstring("whose rounding depends on how ptxas reshapes it"));
 
   const ptx::rewritten_kernel rounded = rewritten(replaced(text, "mul.f32", "mul.rn.f32"));
-  CHECK(occurrences(rounded.text, "\n$poll") == 2);
+  CHECK(polls_of(rounded) == 2);
   CHECK(rounded.construct.empty());
 }
 
@@ -171,7 +171,7 @@ void check_is_sliced_only_if_rounded(const std::string& cycle) {
   CHECK_THAT(fused.construct, ContainsSubstring("whose rounding depends on how ptxas lays it out"));
 
   const ptx::rewritten_kernel rounded = rewritten(replaced(text, "mul.f32", "mul.rn.f32"));
-  CHECK(occurrences(rounded.text, "\n$poll") == 2);
+  CHECK(polls_of(rounded) == 2);
   CHECK(rounded.construct.empty());
 }
 
@@ -202,8 +202,8 @@ TEST_CASE("a loop with a real counter gets no poll if it carries a product") {
     again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3;
     add.f32 %f4, %f4, 0f3F800000; setp.lt.f32 %p1, %f4, 0f42C80000; @%p1 bra again;
     mov.b32 %x, %f1;)" + repeated());
-  CHECK(occurrences(rewritten(text).text, "\n$poll") == 1);
-  CHECK(occurrences(rewritten(replaced(text, "mul.f32", "mul.rn.f32")).text, "\n$poll") == 2);
+  CHECK(polls_of(rewritten(text)) == 1);
+  CHECK(polls_of(rewritten(replaced(text, "mul.f32", "mul.rn.f32"))) == 2);
 }
 
 TEST_CASE("where threads resume through branches, a product is repeated in its sum's block") {
@@ -225,7 +225,7 @@ TEST_CASE("a loop that carries a product keeps the form of its test in strips") 
         kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %x, %n;"
                     "again: add.f32 %f0, %f1, %f2; mul.f32 %f1, %f0, %f3; add.s32 %x, %x, -1;" +
                     ending + "done: mov.b32 %x, %f1;"));
-    CHECK(occurrences(made.text, "\n$poll") == 1);
+    CHECK(polls_of(made) == 1);
     const std::size_t start = made.text.rfind("\n$", made.text.find("mul.f32")) + 1;
     return made.text.substr(start, made.text.find("\n$", start) - start);
   };
@@ -238,6 +238,45 @@ TEST_CASE("a loop that carries a product keeps the form of its test in strips") 
   CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @!%p1 bra again;"), ContainsSubstring("nounroll"));
   CHECK_THAT(strips_of("setp.eq.s32 %p1, %x, 0; @%p1 bra done; bra.uni again;"),
              ContainsSubstring("nounroll"));
+}
+
+/// A loop in which %f1 is a product that feeds a sum, and which counts down from `count`.
+std::string summing_products(const std::string& count, const std::string& meeting,
+                             const std::string& after) {
+  return kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %r0, " + count +
+                     "; again: sqrt.rn.f32 %f0, %f0;" + meeting +
+                     R"(mul.f32 %f1, %f0, 0f3F9E0652; add.f32 %f2, %f2, %f1;
+    add.s32 %r0, %r0, -1; setp.ne.s32 %p0, %r0, 0; @%p0 bra again; st.global.f32 [%in+4], %f2;)" +
+                     after);
+}
+
+const std::string store_product = "st.global.f32 [%in], %f1;";
+const std::string add_product = "add.f32 %f4, %f1, %f3; st.global.f32 [%in], %f4;";
+
+TEST_CASE("a loop whose last product is read after it is unrolled as the original is") {
+  CHECK(polls_of(rewritten(summing_products("1000000", "", ""))) == 1);
+  CHECK(polls_of(rewritten(summing_products("1000000", "", store_product))) == 0);
+
+  const ptx::rewritten_kernel added = rewritten(summing_products("%n", "", add_product));
+  CHECK(polls_of(added) == 1);
+  CHECK(occurrences(added.text, "0f3F9E0652") == 1);
+
+  const ptx::rewritten_kernel saved =
+      rewritten(summing_products("%n", "", repeated() + add_product));
+  CHECK(saved.slicing == ptx::slicing::between_blocks);
+  CHECK_THAT(saved.construct, ContainsSubstring("outlasts its loop and another"));
+}
+
+TEST_CASE("threads that meet in a loop are not suspended if a product outlasts its iteration") {
+  for (const char* const meeting : {"bar.sync 0;", "shfl.sync.bfly.b32 %f0, %f0, 1, 31, -1;"}) {
+    CAPTURE(meeting);
+    CHECK(rewritten(summing_products("%n", meeting, "")).slicing == ptx::slicing::in_loops);
+    const std::string text = summing_products("%n", meeting, store_product);
+    CHECK(rewritten(text).slicing == ptx::slicing::between_blocks);
+    CHECK(rewritten(replaced(text, "mul.f32", "mul.rn.f32")).slicing == ptx::slicing::in_loops);
+  }
+  CHECK(rewritten(summing_products("1000", "bar.sync 0;", store_product)).slicing ==
+        ptx::slicing::not_at_all);
 }
 
 /// A loop that carries a product, and whose `counting` takes %r0 from 0 to 5000 and sets %p0.

@@ -44,10 +44,6 @@ struct launch_of {
   ptx::launch_values values;
 };
 
-std::size_t polls_of(const ptx::rewritten_kernel& made) {
-  return occurrences(made.text, "\n$poll");
-}
-
 const std::string endless_around = "ld.global.u32 %r9, [%in];";
 
 /// Whether a loop inside one of unknown length gets no poll.
@@ -140,6 +136,11 @@ TEST_CASE("a count may come from real numbers") {
       counted_by("ld.param.f32 %f1, [n]; cvt.rpi.f32.f32 %f2, %f1; mul.f32 %f0, %f2, 0f49742400;");
   CHECK(!is_short(rounded, 1, 0x38D1B717));  // 0.0001
   CHECK(is_short(replaced(rounded, "rpi", "rmi"), 1, 0x38D1B717));
+
+  // Fused, 0.1 * 10 - 1 is not 0.
+  CHECK(!is_short(counted_by("ld.param.f32 %f1, [n]; fma.rn.f32 %f2, %f1, 0f41200000, 0fBF800000;"
+                             "cvt.rpi.f32.f32 %f3, %f2; mul.f32 %f0, %f3, 0f49742400;"),
+                  1, 0x3DCCCCCD));
 
   CHECK(!is_short(counted_by("ld.global.f32 %f0, [%in];"), 1, 1));
   CHECK(!is_short(counted_by("cvt.rn.f32.u32 %f0, %x;"), 1, 1));

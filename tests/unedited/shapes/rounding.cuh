@@ -89,6 +89,30 @@ SHAPE(product_before_loop) {
   out[thread_id()] = x;
 }
 
+/// Unrolled, each product but the last is fused into its sum.
+SHAPE(last_product_kept) {
+  float angle = to_fraction(mix(thread_id()));
+  float product = 0;
+  float sum = 0;
+  unsigned i = threadIdx.x;
+  do {
+    angle = __sinf(3 * angle + sum);
+    product = angle * 1.2345679F;
+    sum = product - sum;
+    i += 32;
+  } while (i < trips(n));
+  out[thread_id()] = mix(__float_as_uint(product + to_fraction(in[2]))) + __float_as_uint(sum);
+}
+
+SHAPE(carried_product_with_shuffle) {
+  float square = to_fraction(mix(thread_id()));
+  for (int i = 0; i < n; ++i) {
+    const float x = __shfl_xor_sync(all_lanes, square - 1.9F, 1);
+    square = x * x;
+  }
+  out[thread_id()] = __float_as_uint(square);
+}
+
 /// Most of these angles are large enough for the toolkit's slow way to reduce them.
 SHAPE(sines_of_doubles) {
   double x = to_fraction(mix(thread_id()));

@@ -180,6 +180,9 @@ struct block {
   /// ptxas may join it to a neighbour, and fuse a product in one with a sum in the other.
   bool must_stay_whole{};
   bool starts_strip{};
+  /// The loop that it is in, if ptxas may unroll that with a remainder. The copies of a product
+  /// then meet at the loop's end, and none is fused into a sum after it.
+  id unrolled_loop = none;
   origin end_from{};
   /// Registers that count as read at its start, since a suspension looks at them.
   id_list observed{};
@@ -258,6 +261,7 @@ struct body {
     second.is_negated = first.is_negated;
     second.next = first.next;
     second.must_stay_whole = first.must_stay_whole;
+    second.unrolled_loop = first.unrolled_loop;
     second.end_from = std::exchange(first.end_from, {});
     first.jump_to(tail);
     return tail;

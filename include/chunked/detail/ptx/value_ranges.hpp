@@ -155,9 +155,11 @@ class range_evaluator {
       case kind::real_of_integer:
         return a.is_exact() ? static_cast<double>(a.low) : value_range{}.real;
       case kind::real_sum:
-        return a.real + b.real;
-      case kind::real_difference:
-        return a.real - b.real;
+      case kind::real_difference: {
+        const double sum = step.is == kind::real_sum ? a.real + b.real : a.real - b.real;
+        // What is left when two nearly cancel depends on whether the device fuses a product.
+        return std::abs(sum) * 1024 >= std::abs(a.real) ? sum : value_range{}.real;
+      }
       case kind::real_product:
         return a.real * b.real;
       case kind::real_quotient:

@@ -69,6 +69,10 @@ class fused_products {
     return fused;
   }
 
+  /// The product that a register holds after the code so far, or `none`.
+  [[nodiscard]] id held_by(id reg) const { return held_[reg] >= first_ ? held_[reg] : none; }
+  [[nodiscard]] bool has_only_sums(id held) const { return !products_[held].has_other_use; }
+
   /// Whether a product before this position is fused into a sum at or after it.
   [[nodiscard]] bool is_open_at(std::size_t position) const {
     bool is_open = false;

@@ -9,11 +9,11 @@
 #include <chunked/detail/ptx/analyses/waits.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/trip_bounds.hpp>
-#include <utility>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail::ptx {
@@ -42,7 +42,7 @@ struct loop_facts {
   std::uint64_t iteration_cost = 1;
   bool holds_long_loop{};
   bool is_short{};
-  /// A product at the end of one iteration feeds only sums at the start of the next.
+  /// A product that feeds only sums in the loop is read in the next iteration, or after the last.
   bool carries_product{};
   /// ptxas may unroll it, and so fuse products between iterations or with the code around it.
   bool fuses_when_unrolled{};
@@ -170,7 +170,7 @@ class loop_survey {
     const bool may_vanish = may_unroll && found.has_constant_trips &&
                             trips <= largest_unrolled_loop / (found.instructions + 1);
     found.breaks_in_each_iteration = breaks_in_each_iteration(at);
-    found.carries_product = rounding_.carries_product(own);
+    found.carries_product = rounding_.carries_product(own) || rounding_.leaves_product(at);
     found.fuses_when_unrolled =
         may_unroll && (found.carries_product ||
                        (found.may_have_constant_trips && (rounding_.fuses_at_ends(at, may_vanish) ||

@@ -26,6 +26,28 @@ class loop_rounding {
     return products_.is_open_at(seam);
   }
 
+  /// Whether a product that has no use but sums in the loop is read after it. Unrolled, only its
+  /// last copy is, so the others are fused.
+  bool leaves_product(id at) {
+    find_readers();
+    const loop& own = nest_->all[at];
+    products_.clear();
+    add_iteration(own);
+    id_list results;
+    for (const id member : own.blocks) {
+      for (const instruction& one : code_->blocks[member].code) add_results(one, results);
+    }
+    id_list left;
+    for (const id reg : results) {
+      if (products_.held_by(reg) != none && is_read_outside(at, reg))
+        left.push_back(products_.held_by(reg));
+    }
+    add_iteration(own);
+    bool leaves = false;
+    for (const id product : left) leaves = leaves || products_.has_only_sums(product);
+    return leaves;
+  }
+
   /// With a constant number of trips, ptxas joins some first and last iterations to the blocks
   /// around the loop, or all of them.
   bool fuses_at_ends(id at, bool may_vanish) {
@@ -48,7 +70,7 @@ class loop_rounding {
   /// The same for a product with a constant factor, which need not be near: one that a sum in the
   /// loop starts from, or one in the loop that a sum after it uses.
   bool fuses_from_afar(id at) {
-    find_sums();
+    find_readers();
     for (const id member : nest_->all[at].blocks) {
       for (const instruction& one : code_->blocks[member].code) {
         if (one.has_result && one.reg(0) != none && crosses_border(at, one.reg(0))) return true;
@@ -60,7 +82,7 @@ class loop_rounding {
   /// A loop that is tested at its top gets a copy of its header before it, and one at its end. A
   /// cycle with several entries gets copies of any of its blocks.
   bool fuses_when_copied(id copied) {
-    find_sums();
+    find_readers();
     for (const id from : nest_->graph.predecessors(copied)) {
       products_.clear();
       const id_list& further = nest_->graph.predecessors(from);
@@ -102,6 +124,12 @@ class loop_rounding {
     return end;
   }
 
+  [[nodiscard]] bool is_read_outside(id at, id reg) const {
+    bool is_read = false;
+    for (const id reader : readers_of_[reg]) is_read = is_read || !nest_->contains(at, reader);
+    return is_read;
+  }
+
   [[nodiscard]] bool crosses_border(id at, id reg) const {
     if (sums_of_[reg].empty()) return false;
     bool crosses = false;
@@ -137,15 +165,20 @@ class loop_rounding {
     return factors_.find_in(copied != nullptr ? *copied : one) != 0;
   }
 
-  void find_sums() {
+  void find_readers() {
     if (!sums_of_.empty()) return;
     sums_of_.resize(code_->registers.size());
+    readers_of_.resize(code_->registers.size());
     id_list uses;
     for (const id at : nest_->graph.order()) {
       for (const instruction& one : code_->blocks[at].code) {
         uses.clear();
-        if (is_fusable_sum(one)) add_uses(one, uses);
-        for (const id reg : uses) sums_of_[reg].push_back(at);
+        add_uses(one, uses);
+        const bool is_sum = is_fusable_sum(one);
+        for (const id reg : uses) {
+          readers_of_[reg].push_back(at);
+          if (is_sum) sums_of_[reg].push_back(at);
+        }
       }
     }
   }
@@ -155,7 +188,8 @@ class loop_rounding {
   const definitions* written_;
   constant_factors factors_;
   fused_products products_;
-  std::vector<id_list> sums_of_;  ///< For each register, the blocks of the sums that read it.
+  std::vector<id_list> readers_of_;  ///< For each register, the blocks that read it,
+  std::vector<id_list> sums_of_;     ///< and those that do so in a sum.
 };
 
 }  // namespace chunked::detail::ptx

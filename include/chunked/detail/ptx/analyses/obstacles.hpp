@@ -31,11 +31,21 @@ bool leaves_into_join(const body& code, const loop_nest& nest, const loop& own) 
   return joins;
 }
 
+inline bool has_barrier(const body& code, const loop& own) {
+  bool found = false;
+  for (const id member : own.blocks) {
+    for (const instruction& one : code.blocks[member].code)
+      found = found || one.does == effect::barrier;
+  }
+  return found;
+}
+
 /// For some loops, what ptxas makes of them depends even on the order of their blocks in the text:
 /// a cycle with several entries, a loop whose test falls through to where it is not next, and one
-/// that repeats by a jump and leaves into a join, whose first iteration it copies.
+/// that repeats by a jump and leaves into a join, whose first iteration it copies. How far it
+/// unrolls a loop with a barrier and a constant count depends on the rest of the kernel.
 template <class Lazy = void>
-void check_order_of_blocks(const body& code) {
+void check_layout_of_loops(const body& code) {
   const loop_nest nest(code);
   const definitions written(code, nest.graph);
   loop_rounding rounding(code, nest, written);
@@ -46,9 +56,14 @@ void check_order_of_blocks(const body& code) {
     matters =
         matters || (leaves_into_join(code, nest, own) && rounding.fuses_when_copied(own.header));
     if (!facts[at].fuses_when_unrolled) continue;
-    const id_list& next = code.blocks[nest.all[at].exits[0]].next;
-    matters = matters || (next[0] != nest.all[at].header &&
-                          (next[1] == nest.all[at].header || nest.contains(at, next[0])));
+    if (facts[at].has_constant_trips && has_barrier(code, own)) {
+      allow_only(slicing::not_at_all,
+                 "a loop with a barrier and a constant count, whose rounding depends on how ptxas "
+                 "unrolls it, as a product outlasts its iteration (use __fmul_rn or fmaf)");
+    }
+    const id_list& next = code.blocks[own.exits[0]].next;
+    matters =
+        matters || (next[0] != own.header && (next[1] == own.header || nest.contains(at, next[0])));
   }
   if (!matters) return;
   allow_only(
@@ -66,7 +81,7 @@ class obstacle_finder {
     const call_graph calls(whole, kernel);
     for (const id one : calls.order()) {
       const function& own = whole.functions[one];
-      if (own.has_body) check_order_of_blocks(own.code);
+      if (own.has_body) check_layout_of_loops(own.code);
       if (calls.is_recursive(one) && recursion_.empty()) recursion_ = "recursion";
       for (const block& part : own.code.blocks) {
         for (const instruction& step : part.code) {

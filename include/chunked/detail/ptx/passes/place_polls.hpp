@@ -171,8 +171,8 @@ class poll_placer {
     }
     if (facts.fuses_when_unrolled && !strip_cutter::keeps_unrolling(facts)) {
       note_gap(
-          "a loop whose rounding depends on how ptxas unrolls it, as a product feeds a sum of "
-          "another iteration (pass the count as an argument, or use __fmul_rn)");
+          "a loop whose rounding depends on how ptxas unrolls it, as a product outlasts its "
+          "iteration (pass the count as an argument, or use __fmul_rn)");
       return {};
     }
     const bool yields = facts.yields || always_calls_stand_in(at);
@@ -225,11 +225,20 @@ class poll_placer {
 
   void keep_whole(id at) {
     const loop& own = nest_.all[at];
-    for (const id member : facts_[at].fuses_when_unrolled ? own.blocks : own.latches) {
+    const loop_facts& facts = facts_[at];
+    const bool has_remainder = facts.fuses_when_unrolled && !facts.has_constant_trips;
+    // ptxas unrolls it further only if it can tell that all lanes of a warp make the same trips.
+    // Of a strip it cannot, nor after a resume.
+    if (has_remainder && facts.has_meeting) {
+      allow_only(slicing::between_blocks,
+                 "a loop with a barrier or warp operation, whose rounding depends on how ptxas "
+                 "unrolls it, as a product outlasts its iteration (use __fmul_rn or fmaf)");
+    }
+    for (const id member : facts.fuses_when_unrolled ? own.blocks : own.latches) {
       code_->blocks[member].must_stay_whole = true;
+      if (has_remainder) code_->blocks[member].unrolled_loop = at;
     }
     code_->blocks[own.header].must_stay_whole = true;
-    const loop_facts& facts = facts_[at];
     if (facts.counted.is_plain && !facts.has_constant_trips && !facts.fuses_when_inverted) return;
     code_->blocks[nest_.above.parent(own.header)].must_stay_whole = true;
     for (const id target : code_->blocks[own.exits[0]].next) {

@@ -97,7 +97,13 @@ class product_repeater {
     const bool is_affected =
         crosses_point_ ||
         (leaves_block_ && (keeps_branches_ || is_saved(product.operands[constant])));
+    const id loop = code_->blocks[place.block].unrolled_loop;
     for (const holder& sum : sums_) {
+      if (is_affected && loop != none && code_->blocks[sum.since.block].unrolled_loop != loop) {
+        allow_only(slicing::between_blocks,
+                   "a product that outlasts its loop and another, and whose rounding depends on "
+                   "how ptxas unrolls its own (use __fmul_rn or fmaf)");
+      }
       feeding_[sum.since.block].resize(code_->blocks[sum.since.block].code.size());
       feeding_[sum.since.block][sum.since.index].push_back(static_cast<id>(candidates_.size()));
     }

@@ -106,7 +106,8 @@ inline constexpr const char* unaligned_barrier = "bar.warp.sync -1;\n  barrier.s
 
 /// Lanes that come apart to a barrier which is not aligned stay apart, and the warp then runs all
 /// that follows twice. So where no join brings them together, they take an aligned one if all of
-/// them are at this guard.
+/// them are at this guard. Other warps may be at another, which PTX does not define. But from Volta
+/// on the hardware counts each warp by itself, whatever its instruction.
 inline constexpr const char* rejoining_barrier = R"(match.all.sync.b32 %c_a|%c_p, #n, -1;
   @%c_p bar.sync 0;
   @!%c_p barrier.sync 0;)";
