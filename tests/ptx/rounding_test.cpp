@@ -267,8 +267,18 @@ TEST_CASE("a loop whose last product is read after it is unrolled as the origina
   CHECK_THAT(saved.construct, ContainsSubstring("outlasts its loop and another"));
 }
 
+TEST_CASE("a loop gets no poll if ptxas would fuse a product only in an odd last iteration") {
+  const std::string series = replaced(summing_products("%n", "", ""), "%f0, %f0;", "%f0, %f1;");
+  CHECK(polls_of(rewritten(series)) == 1);
+  const std::string ordered = replaced(series, "setp.ne.s32 %p0", "setp.gt.s32 %p0");
+  CHECK(polls_of(rewritten(ordered)) == 0);
+  CHECK_THAT(rewritten(ordered).construct, ContainsSubstring("how ptxas unrolls it"));
+  CHECK(polls_of(rewritten(replaced(ordered, "mul.f32", "mul.rn.f32"))) == 1);
+}
+
 TEST_CASE("threads that meet in a loop are not suspended if a product outlasts its iteration") {
-  for (const char* const meeting : {"bar.sync 0;", "shfl.sync.bfly.b32 %f0, %f0, 1, 31, -1;"}) {
+  for (const char* const meeting : {"bar.sync 0;", "shfl.sync.bfly.b32 %f0, %f0, 1, 31, -1;",
+                                    "activemask.b32 %r1; add.u32 %x, %x, %r1;"}) {
     CAPTURE(meeting);
     CHECK(rewritten(summing_products("%n", meeting, "")).slicing == ptx::slicing::in_loops);
     const std::string text = summing_products("%n", meeting, store_product);

@@ -126,6 +126,7 @@ inline constexpr shape shapes[] = {
   {"carried_product_constant_trips", sized({2, 1, 2}, {264, 128, 2500})},
   {"add_then_scale",                 sized({2, 5, 2}, {264, 128, 20'000})},
   {"last_product_kept",              sized({2, 2, 70'000}, {264, 128, 110'000'000})},
+  {"geometric_series",               sized({2, 34, 30}, {264, 128, 500'000})},
   {"carried_product_with_shuffle",   sized({2, 32, 100}, {264, 128, 5'000'011}), not_suspended},
   {"sines_of_doubles",               sized({2, 3, 40}, {132, 64, 100'000})},
 

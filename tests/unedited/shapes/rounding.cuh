@@ -104,6 +104,22 @@ SHAPE(last_product_kept) {
   out[thread_id()] = mix(__float_as_uint(product + to_fraction(in[2]))) + __float_as_uint(sum);
 }
 
+/// Only an odd last iteration of the inner loop fuses its product.
+SHAPE(geometric_series) {
+  const float ratio = 0.99F - to_fraction(in[1]) / 8;
+  unsigned digest = thread_id();
+  for (int round = 0; round < n; ++round) {
+    float term = to_fraction(mix(digest));
+    float sum = 0;
+    for (int i = static_cast<int>(in[digest % 4] % 8 + 1) % (n + 2); i > 0; --i) {
+      term *= ratio;
+      sum += term;
+    }
+    digest = mix(digest + __float_as_uint(sum));
+  }
+  out[thread_id()] = digest;
+}
+
 SHAPE(carried_product_with_shuffle) {
   float square = to_fraction(mix(thread_id()));
   for (int i = 0; i < n; ++i) {

@@ -64,13 +64,16 @@ class fused_products {
   [[nodiscard]] std::vector<product> all() const {
     std::vector<product> fused;
     for (std::size_t i = first_; i < products_.size(); ++i) {
-      if (products_[i].last_sum != 0 && !products_[i].has_other_use) fused.push_back(products_[i]);
+      if (is_fused(static_cast<id>(i))) fused.push_back(products_[i]);
     }
     return fused;
   }
 
   /// The product that a register holds after the code so far, or `none`.
   [[nodiscard]] id held_by(id reg) const { return held_[reg] >= first_ ? held_[reg] : none; }
+  [[nodiscard]] bool is_fused(id held) const {
+    return products_[held].last_sum != 0 && has_only_sums(held);
+  }
   [[nodiscard]] bool has_only_sums(id held) const { return !products_[held].has_other_use; }
 
   /// Whether a product before this position is fused into a sum at or after it.

@@ -44,6 +44,8 @@ struct loop_facts {
   bool is_short{};
   /// A product that feeds only sums in the loop is read in the next iteration, or after the last.
   bool carries_product{};
+  /// ptxas may make an odd last iteration apart, and fuse there what it fuses in no other.
+  bool fuses_at_last{};
   /// ptxas may unroll it, and so fuse products between iterations or with the code around it.
   bool fuses_when_unrolled{};
   /// ptxas may move its test to the end, and so fuse other products than it could with a poll.
@@ -53,6 +55,7 @@ struct loop_facts {
   std::uint64_t instructions{};
   bool holds_lasting_loop{};
   bool has_meeting{};  ///< In it, or in a loop inside it.
+  bool reads_mask{};   ///< The same for `activemask`.
   /// It has one exit before its latch, on a condition that each iteration computes once.
   bool breaks_in_each_iteration{};
 };
@@ -81,6 +84,7 @@ class loop_survey {
       for (const instruction& one : code_->blocks[at].code) {
         own.iteration_cost += one.cost;
         own.has_meeting = own.has_meeting || is_meeting(one);
+        own.reads_mask = own.reads_mask || one.base() == "activemask";
       }
     }
     id_list holds_cycle(facts_.size(), 0);
@@ -171,8 +175,12 @@ class loop_survey {
                             trips <= largest_unrolled_loop / (found.instructions + 1);
     found.breaks_in_each_iteration = breaks_in_each_iteration(at);
     found.carries_product = rounding_.carries_product(own) || rounding_.leaves_product(at);
+    found.fuses_at_last = may_unroll && !found.has_constant_trips &&
+                          own.exits[0] == own.latches[0] &&
+                          !(found.counted.is_plain && found.counted.relation == "ne") &&
+                          rounding_.fuses_in_last_iteration(at);
     found.fuses_when_unrolled =
-        may_unroll && (found.carries_product ||
+        may_unroll && (found.carries_product || found.fuses_at_last ||
                        (found.may_have_constant_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
                                                           rounding_.fuses_from_afar(at))));
 
@@ -180,6 +188,7 @@ class loop_survey {
 
     if (own.parent == none) return;
     loop_facts& outer = facts_[own.parent];
+    outer.reads_mask = outer.reads_mask || found.reads_mask;
     outer.has_meeting = outer.has_meeting || found.has_meeting;
     outer.holds_long_loop = outer.holds_long_loop || !found.is_short;
     outer.holds_lasting_loop = outer.holds_lasting_loop || !may_vanish;

@@ -3,10 +3,13 @@
 #include <chunked/detail/ptx/analyses/constant_factors.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
+#include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 
+#include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace chunked::detail::ptx {
@@ -48,22 +51,40 @@ class loop_rounding {
     return leaves;
   }
 
+  /// Whether only the next iteration keeps a product from being fused into the sums of its own.
+  /// For a loop with one exit.
+  bool fuses_in_last_iteration(id at) {
+    const loop& own = nest_->all[at];
+    products_.clear();
+    add_iteration(own);
+    if (products_.all().empty()) return false;
+    if (!live_) live_.emplace(*code_, nest_->graph);
+    id_list read_later;
+    for (const id reg : live_->at_start_of(after(at))) read_later.push_back(products_.held_by(reg));
+    bool fuses = false;
+    for (const id reg : live_->at_start_of(own.header)) {
+      const id product = products_.held_by(reg);
+      fuses = fuses || (product != none && products_.is_fused(product) &&
+                        std::count(read_later.begin(), read_later.end(), product) == 0);
+    }
+    return fuses;
+  }
+
   /// With a constant number of trips, ptxas joins some first and last iterations to the blocks
   /// around the loop, or all of them.
   bool fuses_at_ends(id at, bool may_vanish) {
     const loop& own = nest_->all[at];
-    const id_list& next = code_->blocks[own.exits[0]].next;
-    const block& after = code_->blocks[next[nest_->contains(at, next[0]) ? 1 : 0]];
+    const block& next = code_->blocks[after(at)];
     products_.clear();
     const std::size_t start = products_.add(code_->blocks[nest_->above.parent(own.header)]);
     add_iteration(own);
     if (!may_vanish) add_iteration(own, true);
     const std::size_t end = add_iteration(own, !may_vanish);
-    products_.add(after, !may_vanish);
+    products_.add(next, !may_vanish);
     if (products_.is_open_at(start) || products_.is_open_at(end)) return true;
     products_.clear();
     const std::size_t last = add_iteration(own);
-    products_.add(after);
+    products_.add(next);
     return products_.is_open_at(last);
   }
 
@@ -112,6 +133,12 @@ class loop_rounding {
   }
 
  private:
+  /// The block that a loop with one exit leaves to.
+  [[nodiscard]] id after(id at) const {
+    const id_list& next = code_->blocks[nest_->all[at].exits[0]].next;
+    return next[nest_->contains(at, next[0]) ? 1 : 0];
+  }
+
   static bool only_copies(const block& own) {
     bool copies = true;
     for (const instruction& one : own.code) copies = copies && one.base() == "mov";
@@ -188,6 +215,7 @@ class loop_rounding {
   const definitions* written_;
   constant_factors factors_;
   fused_products products_;
+  std::optional<liveness> live_;
   std::vector<id_list> readers_of_;  ///< For each register, the blocks that read it,
   std::vector<id_list> sums_of_;     ///< and those that do so in a sum.
 };

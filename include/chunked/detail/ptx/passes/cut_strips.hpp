@@ -26,7 +26,7 @@ class strip_cutter {
   /// Whether ptxas unrolls the loop in strips as it does the original.
   static bool keeps_unrolling(const loop_facts& facts) {
     const counted_loop& counted = facts.counted;
-    return counted.is_plain && !facts.has_constant_trips &&
+    return counted.is_plain && !facts.has_constant_trips && !facts.fuses_at_last &&
            (!counted.has_constant_bound || counted.only_counts);
   }
 

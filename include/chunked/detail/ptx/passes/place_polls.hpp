@@ -172,7 +172,7 @@ class poll_placer {
     if (facts.fuses_when_unrolled && !strip_cutter::keeps_unrolling(facts)) {
       note_gap(
           "a loop whose rounding depends on how ptxas unrolls it, as a product outlasts its "
-          "iteration (pass the count as an argument, or use __fmul_rn)");
+          "iteration (use __fmul_rn or fmaf)");
       return {};
     }
     const bool yields = facts.yields || always_calls_stand_in(at);
@@ -229,7 +229,7 @@ class poll_placer {
     const bool has_remainder = facts.fuses_when_unrolled && !facts.has_constant_trips;
     // ptxas unrolls it further only if it can tell that all lanes of a warp make the same trips.
     // Of a strip it cannot, nor after a resume.
-    if (has_remainder && facts.has_meeting) {
+    if (has_remainder && (facts.has_meeting || facts.reads_mask)) {
       allow_only(slicing::between_blocks,
                  "a loop with a barrier or warp operation, whose rounding depends on how ptxas "
                  "unrolls it, as a product outlasts its iteration (use __fmul_rn or fmaf)");
