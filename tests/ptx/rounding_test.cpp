@@ -133,7 +133,9 @@ TEST_CASE("a copy of a product that the next iteration reads keeps the earlier v
     const std::string body =
         "cvt.rn.f32.u32 %f0, %i; mul.f32 %f1, %f0, 0f40400000; setp.eq.u32 %p0, %i, 0;" + use +
         "mov.f32 %f2, %f1;";
-    job_comparison jobs(kernel_text(repeated(body)), main_kernel(1, 1, 5001));
+    // With an ordered test the loop would get no poll.
+    const std::string loop = replaced(repeated(body), "setp.lt", "setp.ne");
+    job_comparison jobs(kernel_text(loop), main_kernel(1, 1, 5001));
     REQUIRE(jobs.expected() == words{1 + 5000 * 3});
     CHECK(jobs.check_job(stressed()) > 1);
     jobs.check_job(quiet(std::chrono::seconds(1)));
