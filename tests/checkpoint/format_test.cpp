@@ -151,6 +151,22 @@ TEST_CASE("a participant's file that works on what it does not cover counts as d
   CHECK_THROWS_AS(parse(bytes_of(content)), file_damaged);
 }
 
+TEST_CASE("a file that is neither shared nor unshared counts as damaged") {
+  snapshot content = small_share();
+  content.work.suspended.clear();
+  content.work.rewritten.emplace();
+  std::string file = bytes_of(content);
+  const std::size_t flag = file.find(std::string("\1\0\0\0\0\0\0\0\3", 9));
+  const auto parse_with = [&](char value) {
+    file.at(flag) = value;
+    const std::uint64_t digest = hash_of(file.substr(0, file.size() - 8), file.size());
+    std::memcpy(&file[file.size() - 8], &digest, sizeof digest);
+    return parse(file);
+  };
+  CHECK(parse_with(1).work.share.has_value());
+  CHECK_THROWS_AS(parse_with(2), file_damaged);
+}
+
 }  // namespace
 
 /// Fixture files hold this name, so it cannot change.

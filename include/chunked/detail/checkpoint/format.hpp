@@ -193,7 +193,9 @@ inline snapshot read_snapshot(std::istream& file, std::uint64_t size) {
   work.bands = read_bands(in, work.blocks);
   work.waiting = read_ranges(in, work.blocks);
   work.suspended = read_suspended(in, work);
-  if (version == 3 ? in.number() != 0 : version == 2) {
+  const std::uint64_t is_shared = version == 3 ? in.number() : version - 1;
+  check_sound(is_shared <= 1);
+  if (is_shared != 0) {
     const saved_share& share = work.share.emplace(read_share(in, work));
     if (work.bands.count != 0) work.bands.first = share.claim.begin;
   }
