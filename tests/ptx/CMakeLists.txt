@@ -15,6 +15,7 @@ chunked_join_sources(ptx_cases
   parser_test.cpp
   passes_test.cpp
   rounding_test.cpp
+  unrolling_test.cpp
   shapes_test.cpp
   short_loops_test.cpp
   strips_test.cpp

@@ -61,18 +61,28 @@ class fused_products {
     return position_;
   }
 
+  /// It takes a position even if it is null.
+  void add_if_any(const instruction* one) {
+    if (one != nullptr) add(*one, false);
+    ++position_;
+  }
+
+  void read_elsewhere(id reg) {
+    if (const id held = held_by(reg, position_); held != none) products_[held].has_other_use = true;
+  }
+
   [[nodiscard]] std::vector<product> all() const {
     std::vector<product> fused;
     for (std::size_t i = first_; i < products_.size(); ++i) {
-      if (is_fused(static_cast<id>(i))) fused.push_back(products_[i]);
+      if (products_[i].last_sum != 0 && !products_[i].has_other_use) fused.push_back(products_[i]);
     }
     return fused;
   }
 
-  /// The product that a register holds after the code so far, or `none`.
-  [[nodiscard]] id held_by(id reg) const { return held_[reg] >= first_ ? held_[reg] : none; }
-  [[nodiscard]] bool is_fused(id held) const {
-    return products_[held].last_sum != 0 && has_only_sums(held);
+  /// The product from before a position that a register holds after the code so far, or `none`.
+  [[nodiscard]] id held_by(id reg, std::size_t before) const {
+    const id held = held_[reg];
+    return held != none && held >= first_ && products_[held].position < before ? held : none;
   }
   [[nodiscard]] bool has_only_sums(id held) const { return !products_[held].has_other_use; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/last_iterations.hpp>
 #include <chunked/detail/ptx/analyses/loop_rounding.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/trip_counts.hpp>
@@ -42,7 +43,7 @@ struct loop_facts {
   std::uint64_t iteration_cost = 1;
   bool holds_long_loop{};
   bool is_short{};
-  /// A product that feeds only sums in the loop is read in the next iteration, or after the last.
+  /// A product that feeds only sums in the loop is read in a later iteration, or after the last.
   bool carries_product{};
   /// ptxas may make an odd last iteration apart, and fuse there what it fuses in no other.
   bool fuses_at_last{};
@@ -72,6 +73,7 @@ class loop_survey {
         waits_(code, nest, written),
         unrollable_(code, nest, written),
         rounding_(code, nest, written),
+        last_(code, nest, written),
         known_(std::move(known)),
         facts_(nest.all.size()),
         spent_(nest.all.size() + 1, 0) {}
@@ -174,11 +176,11 @@ class loop_survey {
     const bool may_vanish = may_unroll && found.has_constant_trips &&
                             trips <= largest_unrolled_loop / (found.instructions + 1);
     found.breaks_in_each_iteration = breaks_in_each_iteration(at);
-    found.carries_product = rounding_.carries_product(own) || rounding_.leaves_product(at);
+    found.carries_product = rounding_.carries_product(at);
     found.fuses_at_last = may_unroll && !found.has_constant_trips &&
                           own.exits[0] == own.latches[0] &&
                           !(found.counted.is_plain && found.counted.relation == "ne") &&
-                          rounding_.fuses_in_last_iteration(at);
+                          last_.fuse_more_than_a_strip(at);
     found.fuses_when_unrolled =
         may_unroll && (found.carries_product || found.fuses_at_last ||
                        (found.may_have_constant_trips && (rounding_.fuses_at_ends(at, may_vanish) ||
@@ -221,6 +223,7 @@ class loop_survey {
   wait_finder waits_;
   unrollable_loops unrollable_;
   loop_rounding rounding_;
+  last_iterations last_;
   loop_knowledge known_;
   std::vector<loop_facts> facts_;
   std::vector<std::uint64_t>

@@ -3,13 +3,11 @@
 #include <chunked/detail/ptx/analyses/constant_factors.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
-#include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
 
-#include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail::ptx {
@@ -21,60 +19,37 @@ class loop_rounding {
   loop_rounding(const body& code, const loop_nest& nest, const definitions& written)
       : code_(&code), nest_(&nest), written_(&written), factors_(written), products_(code) {}
 
-  /// Whether a product of one iteration feeds only sums of the next.
-  bool carries_product(const loop& own) {
-    products_.clear();
-    const std::size_t seam = add_iteration(own);
-    add_iteration(own);
-    return products_.is_open_at(seam);
-  }
-
-  /// Whether a product that has no use but sums in the loop is read after it. Unrolled, only its
-  /// last copy is, so the others are fused.
-  bool leaves_product(id at) {
+  /// Whether a product that has no use but sums in the loop is read in a later iteration, or after
+  /// the loop. Unrolled, some of its copies are then fused and others not.
+  bool carries_product(id at) {
     find_readers();
     const loop& own = nest_->all[at];
-    products_.clear();
-    add_iteration(own);
     id_list results;
     for (const id member : own.blocks) {
       for (const instruction& one : code_->blocks[member].code) add_results(one, results);
     }
-    id_list left;
-    for (const id reg : results) {
-      if (products_.held_by(reg) != none && is_read_outside(at, reg))
-        left.push_back(products_.held_by(reg));
-    }
-    add_iteration(own);
-    bool leaves = false;
-    for (const id product : left) leaves = leaves || products_.has_only_sums(product);
-    return leaves;
-  }
-
-  /// Whether only the next iteration keeps a product from being fused into the sums of its own.
-  /// For a loop with one exit.
-  bool fuses_in_last_iteration(id at) {
-    const loop& own = nest_->all[at];
     products_.clear();
-    add_iteration(own);
-    if (products_.all().empty()) return false;
-    if (!live_) live_.emplace(*code_, nest_->graph);
-    id_list read_later;
-    for (const id reg : live_->at_start_of(after(at))) read_later.push_back(products_.held_by(reg));
-    bool fuses = false;
-    for (const id reg : live_->at_start_of(own.header)) {
-      const id product = products_.held_by(reg);
-      fuses = fuses || (product != none && products_.is_fused(product) &&
-                        std::count(read_later.begin(), read_later.end(), product) == 0);
+    const std::size_t seam = add_iteration(own);
+    id_list read_after;
+    bool is_held = true;
+    for (int delay = 0; delay < longest_delay && std::exchange(is_held, false); ++delay) {
+      for (const id reg : results) {
+        const id product = products_.held_by(reg, seam);
+        is_held = is_held || product != none;
+        if (product != none && is_read_outside(at, reg)) read_after.push_back(product);
+      }
+      if (is_held) add_iteration(own);
     }
-    return fuses;
+    bool carries = products_.is_open_at(seam);
+    for (const id product : read_after) carries = carries || products_.has_only_sums(product);
+    return carries;
   }
 
   /// With a constant number of trips, ptxas joins some first and last iterations to the blocks
   /// around the loop, or all of them.
   bool fuses_at_ends(id at, bool may_vanish) {
     const loop& own = nest_->all[at];
-    const block& next = code_->blocks[after(at)];
+    const block& next = code_->blocks[nest_->after(*code_, at)];
     products_.clear();
     const std::size_t start = products_.add(code_->blocks[nest_->above.parent(own.header)]);
     add_iteration(own);
@@ -133,11 +108,8 @@ class loop_rounding {
   }
 
  private:
-  /// The block that a loop with one exit leaves to.
-  [[nodiscard]] id after(id at) const {
-    const id_list& next = code_->blocks[nest_->all[at].exits[0]].next;
-    return next[nest_->contains(at, next[0]) ? 1 : 0];
-  }
+  /// In iterations, for a product that is handed on from register to register.
+  static constexpr int longest_delay = 16;
 
   static bool only_copies(const block& own) {
     bool copies = true;
@@ -215,7 +187,6 @@ class loop_rounding {
   const definitions* written_;
   constant_factors factors_;
   fused_products products_;
-  std::optional<liveness> live_;
   std::vector<id_list> readers_of_;  ///< For each register, the blocks that read it,
   std::vector<id_list> sums_of_;     ///< and those that do so in a sum.
 };

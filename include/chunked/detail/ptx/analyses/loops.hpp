@@ -77,6 +77,12 @@ class loop_nest {
     return is_passed;
   }
 
+  /// The block that a loop with one exit leaves to.
+  [[nodiscard]] id after(const body& code, id at) const {
+    const id_list& next = code.blocks[all[at].exits[0]].next;
+    return next[contains(at, next[0]) ? 1 : 0];
+  }
+
   flow_graph graph;
   dominators above;
   std::vector<loop> all;  ///< A loop comes before those that hold it.

@@ -13,8 +13,10 @@
 //   before:  t = a * b; u = t + c; v = t * t; store u;      after:  t = a * b; u = t + c; store u;
 namespace chunked::detail::ptx {
 
+/// Even an unused `activemask` changes how ptxas unrolls a loop.
 inline bool is_removable(const instruction& one) {
-  return one.has_result && (one.does == effect::compute || one.does == effect::constant_read);
+  return one.has_result && one.base() != "activemask" &&
+         (one.does == effect::compute || one.does == effect::constant_read);
 }
 
 /// For each register, whether something that stays may read it.
