@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chunked/detail/ptx/words.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -187,6 +189,12 @@ struct block {
   /// Registers that count as read at its start, since a suspension looks at them.
   id_list observed{};
 
+  [[nodiscard]] bool has_barrier() const {
+    bool found = false;
+    for (const instruction& one : code) found = found || one.does == effect::barrier;
+    return found;
+  }
+
   void jump_to(id target) {
     end = ending::jump;
     condition = none;
@@ -328,27 +336,6 @@ inline void add_results(const instruction& one, id_list& results) {
     if (part.kind == term_kind::reg) results.push_back(part.index);
   }
   if (one.has(".cc")) results.push_back(carry_flag);
-}
-
-/// Whether `word` is one of the words of `list`, which stand between spaces.
-inline bool is_among(std::string_view word, std::string_view list) {
-  for (std::size_t at = list.find(word); !word.empty() && at != std::string_view::npos;
-       at = list.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
-inline bool begins_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
-}
-
-/// For messages and names. It compiles to far less than a chain of operator+.
-inline std::string joined(std::initializer_list<std::string_view> parts) {
-  std::string text;
-  for (const std::string_view part : parts) text += part;
-  return text;
 }
 
 inline std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {

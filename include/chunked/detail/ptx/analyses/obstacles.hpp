@@ -33,10 +33,7 @@ bool leaves_into_join(const body& code, const loop_nest& nest, const loop& own) 
 
 inline bool has_barrier(const body& code, const loop& own) {
   bool found = false;
-  for (const id member : own.blocks) {
-    for (const instruction& one : code.blocks[member].code)
-      found = found || one.does == effect::barrier;
-  }
+  for (const id member : own.blocks) found = found || code.blocks[member].has_barrier();
   return found;
 }
 

@@ -108,10 +108,7 @@ class poll_placer {
         follows_wait = follows_wait ||
                        (inner != at && inner != none && facts_[inner].waits_for != awaited::nobody);
       }
-      bool has_barrier = false;
-      for (const instruction& one : here.code)
-        has_barrier = has_barrier || one.does == effect::barrier;
-      if (fits && nest_.repeats_through(own, member) && follows_wait && has_barrier &&
+      if (fits && nest_.repeats_through(own, member) && follows_wait && here.has_barrier() &&
           !lockstep_.is_relied_on())
         return member;
     }

@@ -6,6 +6,7 @@
 #include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
+#include <chunked/detail/ptx/instruction_set.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -49,8 +50,7 @@ class suspension_router {
       const block& own = code.blocks[at];
       bool meets =
           own.point.kind == point_kind::barrier_guard || own.point.kind == point_kind::warp_guard;
-      for (const instruction& one : own.code)
-        meets = meets || one.does == effect::barrier || one.does == effect::warp_operation;
+      for (const instruction& one : own.code) meets = meets || is_meeting(one);
       meetings_before_.push_back(meetings_before_.back() + (meets ? 1 : 0));
     }
   }
