@@ -127,14 +127,6 @@ SHAPE(grid_sync) {
   }
 }
 
-/// With -G of nvcc 13.0, one launch of `relax` is wrong on Hopper if this is only grid.sync().
-__device__ __forceinline__ void sync_whole(const cooperative_groups::grid_group& grid) {
-  grid.sync();
-#ifdef __CUDACC_DEBUG__
-  __syncthreads();
-#endif
-}
-
 /// Two grid syncs in each sweep, with a value kept across both, and one after the loop.
 SHAPE(relax) {
   const auto grid = cooperative_groups::this_grid();

@@ -2,6 +2,8 @@
 
 // What all shapes use.
 
+#include <cooperative_groups.h>
+
 #include "../shape_kernels.hpp"
 
 namespace unedited {
@@ -52,6 +54,14 @@ __device__ __forceinline__ unsigned churn(unsigned x, unsigned steps) {
 /// At least 0 and less than 1.
 __device__ __forceinline__ float to_fraction(unsigned bits) {
   return static_cast<float>(bits >> 8U) * 0x1p-24F;
+}
+
+/// With -G of nvcc 13.0, a plain launch on Hopper may be wrong or hang if this is only grid.sync().
+__device__ __forceinline__ void sync_whole(const cooperative_groups::grid_group& grid) {
+  grid.sync();
+#ifdef __CUDACC_DEBUG__
+  __syncthreads();
+#endif
 }
 
 /// A counted loop that carries a float and an integer.

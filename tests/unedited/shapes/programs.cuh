@@ -70,7 +70,7 @@ __device__ __forceinline__ unsigned sum_over_grid(unsigned* total, unsigned valu
     for (unsigned warp = 1; warp < blockDim.x / 32; ++warp) value += parts[warp];
     atomicAdd(total, value);
   }
-  cooperative_groups::this_grid().sync();
+  sync_whole(cooperative_groups::this_grid());
   return *total;
 }
 
@@ -84,7 +84,7 @@ SHAPE(solver) {
   unsigned* const product = out + rows;
   unsigned* const totals = out + std::size_t{2} * grid_threads();
   for (unsigned row = thread_id(); row < rows; row += grid_threads()) direction[row] = mix(row);
-  grid.sync();
+  sync_whole(grid);
   for (int step = 0; step < n; ++step) {
     for (unsigned row = thread_id(); row < rows; row += grid_threads()) {
       const unsigned first = row * 4 & input_mask;
@@ -95,7 +95,7 @@ SHAPE(solver) {
       }
       product[row] = sum;
     }
-    grid.sync();
+    sync_whole(grid);
     unsigned dot = 0;
     for (unsigned row = thread_id(); row < rows; row += grid_threads()) {
       dot += direction[row] * product[row];
@@ -112,7 +112,7 @@ SHAPE(solver) {
     for (unsigned row = thread_id(); row < rows; row += grid_threads()) {
       direction[row] = direction[row] * turn + product[row];
     }
-    grid.sync();
+    sync_whole(grid);
   }
 }
 
