@@ -88,6 +88,32 @@ TEST_CASE("a loop gets no poll if ptxas would fuse a product only in an odd last
             replaced(delayed, "[%in+4], %f2;", "[%in+4], %f2; st.global.f32 [%in], %f3;"))) == 1);
 }
 
+/// A loop that counts down to an inequality, and whose only result is the sum %f2.
+std::string with_odd_end(const std::string& iteration) {
+  return kernel_text("ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%in]; mov.u32 %r0, %n; again:" +
+                     iteration + R"(add.s32 %r0, %r0, -1; setp.gt.s32 %p0, %r0, 0; @%p0 bra again;
+    st.global.f32 [%in], %f2;)");
+}
+
+TEST_CASE("a last iteration loses the loads, shuffles and branches that only a further one needs") {
+  for (const std::string next :
+       {"cvt.rzi.u32.f32 %r1, %f1; mad.wide.u32 %d0, %r1, 4, %in; ld.global.f32 %f0, [%d0];",
+        "shfl.sync.bfly.b32 %f0, %f1, 1, 31, -1;",
+        "setp.gt.f32 %p1, %f1, %f3; @%p1 bra past; ld.global.f32 %f0, [%mine]; past:"}) {
+    CAPTURE(next);
+    const std::string product = "mul.f32 %f1, %f0, %f3; add.f32 %f2, %f2, %f1;";
+    CHECK(polls_of(rewritten(with_odd_end(product + next))) == 0);
+    CHECK(polls_of(rewritten(with_odd_end(product + next + "st.global.f32 [%mine], %f0;"))) == 1);
+  }
+}
+
+TEST_CASE("a loop gets no poll if its last iteration would fuse the other product of a sum") {
+  const std::string text = with_odd_end(R"(mul.f32 %f4, %f0, %f1; mul.f32 %f5, %f2, %f3;
+    add.f32 %f2, %f4, %f5; add.f32 %f0, %f4, %f3;)");
+  CHECK(polls_of(rewritten(text)) == 0);
+  CHECK(polls_of(rewritten(replaced(text, "%f2, %f4, %f5;", "%f2, %f5, %f4;"))) == 1);
+}
+
 TEST_CASE("a loop carries a product that reaches its sum several iterations later") {
   const std::string delayed =
       replaced(summing_products("1000000", "", ""), "add.f32 %f2, %f2, %f1;",

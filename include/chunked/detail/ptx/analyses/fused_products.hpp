@@ -5,6 +5,7 @@
 #include <chunked/detail/ptx/instruction_set.hpp>
 
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 // ptxas fuses a product into the sums that use it, which then round once and not twice. It does so
@@ -42,13 +43,18 @@ class fused_products {
     std::size_t position{};
     std::size_t last_sum{};  ///< 0 if it is not fused.
     bool has_other_use{};
+    std::size_t sums{};
   };
+
+  /// The positions of a sum of two products, and of the one that is fused into it.
+  using choice = std::pair<std::size_t, std::size_t>;
 
   explicit fused_products(const body& code) : held_(code.registers.size(), none) {}
 
   void clear() {
     first_ = static_cast<id>(products_.size());
     position_ = 0;
+    rivalries_.clear();
   }
 
   /// Returns the position after the block.
@@ -79,6 +85,18 @@ class fused_products {
     return fused;
   }
 
+  /// ptxas takes the product that has no other sum, or else the first. They ascend.
+  [[nodiscard]] std::vector<choice> choices() const {
+    std::vector<choice> made;
+    for (const rivalry& one : rivalries_) {
+      const product& first = products_[one.first];
+      const product& second = products_[one.second];
+      if (first.has_other_use || second.has_other_use) continue;
+      made.emplace_back(one.sum, (second.sums == 1 && first.sums != 1 ? second : first).position);
+    }
+    return made;
+  }
+
   /// The product from before a position that a register holds after the code so far, or `none`.
   [[nodiscard]] id held_by(id reg, std::size_t before) const {
     const id held = held_[reg];
@@ -96,10 +114,17 @@ class fused_products {
   }
 
  private:
+  struct rivalry {
+    std::size_t sum;
+    id first;
+    id second;
+  };
+
   void add(const instruction& one, bool is_apart) {
     const bool passes_on =
         is_among(one.base(), "mov neg") || is_among(one.opcode, "cvt.f32.f32 cvt.f64.f64");
     id result = none;
+    id summed = none;
     regs_.clear();
     add_uses(one, regs_);
     for (const id reg : regs_) {
@@ -109,6 +134,9 @@ class fused_products {
         result = held_[reg];
       } else if (is_fusable_sum(one) && !is_apart) {
         used.last_sum = position_;
+        ++used.sums;
+        if (summed != none) rivalries_.push_back({position_, summed, held_[reg]});
+        summed = held_[reg];
       } else {
         used.has_other_use = true;
       }
@@ -124,6 +152,7 @@ class fused_products {
 
   id_list held_;  ///< The product in each register.
   std::vector<product> products_;
+  std::vector<rivalry> rivalries_;
   id first_{};  ///< Earlier products belong to other code.
   std::size_t position_{};
   id_list regs_;

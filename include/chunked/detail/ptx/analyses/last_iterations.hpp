@@ -14,8 +14,8 @@
 namespace chunked::detail::ptx {
 
 /// ptxas may write out a loop's last iterations, and drop from them what only a further one would
-/// need. A product may then be left with sums alone, and be fused. After a strip, a further
-/// iteration can always follow.
+/// need. A product may then be left with sums alone, and be fused, or with one sum, and be
+/// preferred to another. After a strip, a further iteration can always follow.
 class last_iterations {
  public:
   last_iterations(const body& code, const loop_nest& nest, const definitions& written)
@@ -31,43 +31,69 @@ class last_iterations {
     if (!has_product) return false;
     const liveness& live = live_ ? *live_ : live_.emplace(*code_, nest_->graph);
     id_list read_later = live.at_start_of(nest_->after(*code_, at));
-    const std::vector<std::size_t> in_original = find_fused(at, read_later);
+    const fusions in_original = find_fused(at, read_later);
     for (const id reg : live.at_start_of(nest_->all[at].header)) read_later.push_back(reg);
-    const std::vector<std::size_t> in_strip = find_fused(at, read_later);
-    return !std::includes(in_strip.begin(), in_strip.end(), in_original.begin(), in_original.end());
+    const fusions in_strip = find_fused(at, read_later);
+    return !has_all(in_strip.products, in_original.products) ||
+           !has_all(in_strip.choices, in_original.choices);
   }
 
  private:
   static constexpr int written_out = 4;
 
-  /// The positions of the products, in ascending order.
-  std::vector<std::size_t> find_fused(id at, const id_list& read_later) {
+  /// By their positions, in ascending order.
+  struct fusions {
+    std::vector<std::size_t> products;
+    std::vector<fused_products::choice> choices;
+  };
+
+  template <class List>
+  static bool has_all(const List& whole, const List& part) {
+    return std::includes(whole.begin(), whole.end(), part.begin(), part.end());
+  }
+
+  fusions find_fused(id at, const id_list& read_later) {
     is_live_.assign(code_->registers.size(), 0);
     for (const id reg : read_later) is_live_[reg] = 1;
-    const loop& own = nest_->all[at];
     std::vector<const instruction*> kept;  // The last first, and null for one that is dropped.
-    for (int iteration = 0; iteration < written_out; ++iteration) {
-      for (auto member = own.blocks.rbegin(); member != own.blocks.rend(); ++member) {
-        const block& here = code_->blocks[*member];
-        if (here.condition != none) is_live_[here.condition] = 1;
-        const bool always_runs = nest_->repeats_through(own, *member);
-        for (auto one = here.code.rbegin(); one != here.code.rend(); ++one)
-          kept.push_back(step_back(*one, always_runs) ? &*one : nullptr);
-      }
-    }
+    for (int iteration = 0; iteration < written_out; ++iteration) step_back_through(at, kept);
     products_.clear();
     for (auto one = kept.rbegin(); one != kept.rend(); ++one) products_.add_if_any(*one);
     for (const id reg : read_later) products_.read_elsewhere(reg);
-    std::vector<std::size_t> positions;
-    for (const fused_products::product& one : products_.all()) positions.push_back(one.position);
-    return positions;
+    fusions found{{}, products_.choices()};
+    for (const fused_products::product& one : products_.all())
+      found.products.push_back(one.position);
+    return found;
+  }
+
+  /// One iteration. A branch is dropped too, if all that it could skip is.
+  void step_back_through(id at, std::vector<const instruction*>& kept) {
+    const loop& own = nest_->all[at];
+    bool may_skip_needed = false;
+    for (auto member = own.blocks.rbegin(); member != own.blocks.rend(); ++member) {
+      const block& here = code_->blocks[*member];
+      const bool decides =
+          may_skip_needed || *member == own.exits[0] || nest_->loop_of(*member) != at;
+      if (here.condition != none && decides) is_live_[here.condition] = 1;
+      const bool always_runs = nest_->repeats_through(own, *member);
+      for (auto one = here.code.rbegin(); one != here.code.rend(); ++one) {
+        kept.push_back(step_back(*one, always_runs) ? &*one : nullptr);
+        may_skip_needed = may_skip_needed || kept.back() != nullptr;
+      }
+      if (always_runs) may_skip_needed = false;
+    }
+  }
+
+  static bool only_gives_result(const instruction& one) {
+    return one.has_result && (one.does == effect::compute || one.does == effect::constant_read ||
+                              one.does == effect::read || one.does == effect::warp_operation);
   }
 
   /// Returns whether the instruction is needed.
   bool step_back(const instruction& one, bool always_runs) {
     id_list regs;
     add_results(one, regs);
-    bool is_needed = one.does != effect::compute;
+    bool is_needed = !only_gives_result(one);
     for (const id reg : regs) {
       is_needed = is_needed || is_live_[reg] != 0;
       if (one.guard == none && (always_runs || written_->of(reg).size() == 1)) is_live_[reg] = 0;
