@@ -220,6 +220,43 @@ TEST_CASE("no loop makes more trips than its launch's arguments were taken to al
   CHECK(proved > 150);
 }
 
+/// A loop with the index %r0 and a bound from memory, beside a local array at %d0.
+bool is_short_beside_array(const std::string& iteration, const std::string& bytes = "256") {
+  return is_short("{ .local .align 4 .b8 array[" + bytes + R"(]; mov.u64 %d0, array;
+    mov.u64 %d3, %d0; mov.u32 %r0, 0; $next:)" +
+                      iteration +
+                      "add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, %r9; @%p0 bra $next; }",
+                  1, 0);
+}
+
+TEST_CASE("a loop is short if each iteration goes further through a small local array") {
+  const std::string read = "ld.local.u32 %r1, [%d2]; add.u32 %x, %x, %r1;";
+  const auto read_at = [&](const std::string& index) {
+    return "mul.wide.u32 %d1, " + index + ", 4; add.s64 %d2, %d0, %d1;" + read;
+  };
+  CHECK(is_short_beside_array(read_at("%r0")));
+  CHECK(is_short_beside_array("sub.s32 %r2, %r9, %r0;" + read_at("%r2")));
+  CHECK(is_short_beside_array("cvt.u64.u32 %d4, %r0; shl.b64 %d1, %d4, 2; add.s64 %d2, %d1, %d0;" +
+                              read));
+  CHECK(is_short_beside_array("st.local.u32 [%d3+4], %x; add.s64 %d3, %d3, 4;"));
+
+  CHECK(!is_short_beside_array(read_at("%r0"), "100000"));
+  for (const std::string& iteration : {
+           read_at("%t"),
+           "and.b32 %r2, %r0, 63;" + read_at("%r2"),
+           "cvt.u32.u8 %r2, %r0;" + read_at("%r2"),
+           "sub.s32 %r2, %r0, %r0;" + read_at("%r2"),
+           "shl.b32 %r2, %r0, 31;" + read_at("%r2"),
+           "setp.ge.u32 %p1, %r0, 64; @%p1 bra $past;" + read_at("%r0") + "$past:",
+           "setp.lt.u32 %p1, %r0, 64;" + replaced(read_at("%r0"), "ld.local", "@%p1 ld.local"),
+           read_at("%r0") + "setp.eq.u32 %p1, %r0, 63; @%p1 mov.u32 %r0, 0;",
+           replaced(read_at("%r0"), "ld.local", "ld.global"),
+       }) {
+    CAPTURE(iteration);
+    CHECK(!is_short_beside_array(iteration));
+  }
+}
+
 TEST_CASE("jobs of ever larger arguments keep their budgets, with at most three rewrites") {
   interpreted_cuda cuda(test_gpu());
   interpreted_module module(cuda, kernel_text(endless_around + repeated(repeated(), "%r9")));

@@ -123,6 +123,19 @@ TEST_CASE("a break to where the loop ends is taken in the same iteration") {
   }
 }
 
+TEST_CASE("a counter is tested by its carry, unless the kernel has its own use for the flag") {
+  const std::string loop = "$again:" + churn + R"(add.cc.u32 %r0, %x, 0x80000000;
+    and.b32 %r1, %x, 0x3F00; setp.ne.u32 %p0, %r1, 0; @%p0 bra $again; add.u32 %x, %x, %r0;)";
+  for (const bool reads_flag : {false, true}) {
+    CAPTURE(reads_flag);
+    job_comparison jobs(kernel_text(loop + (reads_flag ? "addc.u32 %x, %x, 0;" : "")),
+                        main_kernel(1, 20, 0));
+    jobs.check_job(quiet(1s));
+    CHECK(jobs.check_job(stressed()) > 1);
+    CHECK(occurrences(jobs.last_loaded, "addc.s32") == (reads_flag ? 0U : 1U));
+  }
+}
+
 TEST_CASE("an endless loop is suspended whatever its stride, and wherever its latch lies") {
   for (const char* const loop :
        {"mov.u32 %r0, 0; sub.u32 %r1, %n, 1000; $again: add.u32 %r0, %r0, %r1; setp.lt.u32 %p0, "

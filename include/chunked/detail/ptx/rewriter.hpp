@@ -7,6 +7,7 @@
 #include <chunked/detail/ptx/obstacle.hpp>
 #include <chunked/detail/ptx/parse/assembler_options.hpp>
 #include <chunked/detail/ptx/parse/unit_parser.hpp>
+#include <chunked/detail/ptx/passes/count_by_carry.hpp>
 #include <chunked/detail/ptx/passes/hoist_invariants.hpp>
 #include <chunked/detail/ptx/passes/inline_callees.hpp>
 #include <chunked/detail/ptx/passes/keep_rounding.hpp>
@@ -159,7 +160,7 @@ class rewriter {
       result_.construct = settings.why_never;
     } else if (result_.construct.empty()) {
       result_.construct = obstacles.recursion();
-      try_suspending(settings, has_shared_memory, waits_for != awaited::nobody);
+      try_suspending(settings, has_shared_memory, waits_for != awaited::nobody, local_bytes(names));
     }
     // With no poll to end a wait, a block or a lane that it waits for might never get its turn.
     const bool may_starve = result_.may_wait || (may_lose_yield && waits_for != awaited::nobody);
@@ -192,12 +193,23 @@ class rewriter {
     return has_shared_memory;
   }
 
+  [[nodiscard]] std::uint64_t local_bytes(const printer& names) const {
+    std::uint64_t bytes = 0;
+    for (const id one : names.variables_of(plan_.kernel)) {
+      if (program_.variables[one].space == state_space::local)
+        bytes += program_.variables[one].bytes;
+    }
+    return bytes;
+  }
+
   /// It works on a copy, so that an obstacle leaves the kernel as it was.
-  void try_suspending(const rewrite_settings& settings, bool has_shared_memory, bool has_waits) {
+  void try_suspending(const rewrite_settings& settings, bool has_shared_memory, bool has_waits,
+                      std::uint64_t local_bytes) {
     try {
       body code = kernel().code;
-      poll_placer polls(code, has_shared_memory, settings.has_whole_warps,
-                        {kernel().parameters, settings.launch, settings.has_many_waves});
+      poll_placer polls(
+          code, has_shared_memory, settings.has_whole_warps,
+          {kernel().parameters, settings.launch, settings.has_many_waves, local_bytes});
       const progress_planner planner(code, polls.facts(), kernel().parameters);
       const state_describer* const describer = plan_.describer;
       bool has_points = polls.run(settings.suspends == suspension::every_loop,
@@ -214,6 +226,7 @@ class rewriter {
         std::vector<instruction> hoisted = hoist_invariants(code);
         if (keeps_branches) separate_stations<Lazy>(code);
         plan_.routes = resume_router(code).run(keeps_branches, polls.relies_on_lockstep());
+        count_by_carry<Lazy>(code);
         plan_.hoisted = std::move(hoisted);
         result_.loops = progress.loops;
         plan_.progress = std::move(progress);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/ptx/analyses/array_walks.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/last_iterations.hpp>
 #include <chunked/detail/ptx/analyses/loop_rounding.hpp>
@@ -30,6 +31,7 @@ struct loop_knowledge {
   const launch_values* launch{};  ///< Null if the rewrite is to serve any.
   /// Whether the launch may also make an outermost loop short.
   bool has_many_waves{};
+  std::uint64_t local_bytes{};  ///< Of all the kernel's arrays, or 0 if that is not known.
 };
 
 struct loop_facts {
@@ -124,7 +126,8 @@ class loop_survey {
     range_evaluator::run(assumed_.steps, nullptr, ranges_);
     for (id at = 0; at < facts_.size(); ++at) {
       loop_facts& found = facts_[at];
-      found.most_trips = formulas_[at].most_trips(assumed_.steps, ranges_);
+      found.most_trips =
+          (std::min)(formulas_[at].most_trips(assumed_.steps, ranges_), most_trips_in_arrays(at));
       const counted_loop& counted = found.counted;
       const bool is_constant = formulas_[at].is_constant(ranges_);
       found.has_constant_trips =
@@ -134,6 +137,13 @@ class loop_survey {
           counted.is_plain ? found.has_constant_trips : !counted.reloads_bound || is_constant;
     }
     if (known_.launch != nullptr) range_evaluator::run(assumed_.steps, known_.launch, ranges_);
+  }
+
+  [[nodiscard]] std::uint64_t most_trips_in_arrays(id at) const {
+    if (known_.local_bytes == 0) return unbounded;
+    const std::uint64_t stride = array_walks<Lazy>(*code_, *nest_, *written_, at).longest_stride();
+    // The last iteration may end before its access.
+    return stride != 0 ? round_up(known_.local_bytes, stride) / stride + 1 : unbounded;
   }
 
   /// If the loop is short, its most trips are then those that it is taken to make.

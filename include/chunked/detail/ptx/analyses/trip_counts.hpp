@@ -1,18 +1,19 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/loop_writes.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/value_formulas.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 #include <chunked/detail/ptx/trip_bounds.hpp>
-#include <utility>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
+#include <utility>
 
 namespace chunked::detail::ptx {
 
@@ -48,7 +49,11 @@ template <class Lazy = void>
 class trip_counter {
  public:
   trip_counter(const body& code, const loop_nest& nest, const definitions& written, id counted)
-      : code_(&code), nest_(&nest), written_(&written), loop_(counted) {}
+      : code_(&code),
+        nest_(&nest),
+        written_(&written),
+        writes_(nest, written, counted),
+        loop_(counted) {}
 
   counted_loop count() {
     const loop& own = nest_->all[loop_];
@@ -57,7 +62,7 @@ class trip_counter {
     const block& latch = code_->blocks[latch_];
     if (latch.end != ending::branch) return {};
     const bool stays_if_taken = latch.next[0] == own.header;
-    const location test = once_in_loop(latch.condition);
+    const location test = writes_.only(latch.condition);
     if (nest_->contains(loop_, latch.next[stays_if_taken ? 1 : 0]) || test.block == none) return {};
     for (const bool is_mirrored : {false, true}) {
       counted_loop found = read_test(test, stays_if_taken == latch.is_negated, is_mirrored);
@@ -65,7 +70,7 @@ class trip_counter {
       found.comparison = written_->at(test);
       found.bound_operand = is_mirrored ? 1 : 2;
       found.has_constant_bound = written_->folded(found.bound).kind == term_kind::number;
-      found.only_counts = written_->at(once_in_loop(found.tested)).reg(1) == found.tested &&
+      found.only_counts = written_->at(writes_.only(found.tested)).reg(1) == found.tested &&
                           count_uses(found.tested) == 2 && count_uses(latch.condition) == 1;
       return found;
     }
@@ -109,29 +114,22 @@ class trip_counter {
   /// An unrolled loop steps its index once for each copy of its body.
   static constexpr int longest_chain = 40;
 
-  [[nodiscard]] bool is_written_in_loop(id reg) const {
-    bool is_written = false;
-    for (const location place : written_->of(reg))
-      is_written = is_written || nest_->contains(loop_, place.block);
-    return is_written;
-  }
-
   /// Whether a value is the same in all iterations. Appends what the loop computes it by.
   // NOLINTNEXTLINE(misc-no-recursion): at most four deep
   bool is_invariant(const term& value, std::vector<instruction>& sources, int depth = 0) const {
     if (value.kind != term_kind::reg) return value.kind == term_kind::number;
     // A test of bits may take a real register, which a sum of integers may not.
     if (begins_with(code_->registers[value.index], ".f")) return false;
-    if (!is_written_in_loop(value.index)) return true;
+    if (!writes_.has_any(value.index)) return true;
     const instruction* const source = written_->only(value);
     if (source == nullptr || depth == 4 || !is_repeatable(*source) ||
-        once_in_loop(value.index).block == none)
+        writes_.only(value.index).block == none)
       return false;
     id_list uses;
     add_uses(*source, uses);
     for (const id reg : uses) {
-      const location write = once_in_loop(reg);
-      if (write.block != none && !precedes(write, once_in_loop(value.index))) return false;
+      const location write = writes_.only(reg);
+      if (write.block != none && !writes_.precedes(write, writes_.only(value.index))) return false;
       if (!is_invariant(reg_term(reg), sources, depth + 1)) return false;
     }
     sources.push_back(*source);
@@ -140,8 +138,8 @@ class trip_counter {
 
   /// The same for a value that is read at a place, where the first iteration must have it too.
   bool is_invariant_at(location use, const term& value, std::vector<instruction>& sources) const {
-    const location write = once_in_loop(value.kind == term_kind::reg ? value.index : none);
-    return (write.block == none || precedes(write, use)) && is_invariant(value, sources);
+    const location write = writes_.only(value.kind == term_kind::reg ? value.index : none);
+    return (write.block == none || writes_.precedes(write, use)) && is_invariant(value, sources);
   }
 
   [[nodiscard]] std::ptrdiff_t count_uses(id reg) const {
@@ -151,27 +149,6 @@ class trip_counter {
       uses.push_back(code_->blocks[at].condition);
     }
     return std::count(uses.begin(), uses.end(), reg);
-  }
-
-  /// The loop's only write of a register, if each iteration makes it exactly once.
-  [[nodiscard]] location once_in_loop(id reg) const {
-    location found;
-    if (reg == none) return found;
-    for (const location place : written_->of(reg)) {
-      if (!nest_->contains(loop_, place.block)) continue;
-      const instruction& one = written_->at(place);
-      if (found.block != none || one.guard != none || one.reg(0) != reg ||
-          nest_->loop_of(place.block) != loop_ || !nest_->above.dominates(place.block, latch_)) {
-        return {};
-      }
-      found = place;
-    }
-    return found;
-  }
-
-  [[nodiscard]] bool precedes(location first, location second) const {
-    return first.block == second.block ? first.index < second.index
-                                       : nest_->above.dominates(first.block, second.block);
   }
 
   static std::string_view relation_of(std::string_view name, bool is_negated, bool is_mirrored) {
@@ -218,7 +195,7 @@ class trip_counter {
     const bool adds_number =
         found.has_fixed_step() && whole.sums == id_list{found.tested} && !found.lags &&
         whole.copies <= 1 &&
-        written_->folded(written_->at(once_in_loop(found.tested)).single(2)).kind ==
+        written_->folded(written_->at(writes_.only(found.tested)).single(2)).kind ==
             term_kind::number;
     found.is_plain = adds_number && has_outer_bound;
     found.reloads_bound = adds_number && loads_bound;
@@ -247,9 +224,9 @@ class trip_counter {
   motion follow(id reg, location use, std::vector<instruction>& sources) const {
     motion found;
     for (int steps = 0; steps < longest_chain; ++steps) {
-      const location write = once_in_loop(reg);
+      const location write = writes_.only(reg);
       if (write.block == none || begins_with(code_->registers[reg], ".f")) break;
-      if (!precedes(write, use)) {
+      if (!writes_.precedes(write, use)) {
         found.index = reg;
         break;
       }
@@ -277,7 +254,7 @@ class trip_counter {
     if (!is_among(one.opcode, "add.s32 add.u32 add.s64 add.u64 sub.s32 sub.u32 sub.s64 sub.u64"))
       return none;
     const bool is_swapped =
-        one.base() == "add" && (one.reg(1) == none || !is_written_in_loop(one.reg(1)));
+        one.base() == "add" && (one.reg(1) == none || !writes_.has_any(one.reg(1)));
     const term by = written_->folded(one.single(is_swapped ? 1 : 2));
     const id addend = by.kind == term_kind::reg ? by.index : none;
     if (!is_invariant_at(write, by, sources) || (!found.sums.empty() && addend != found.addend) ||
@@ -293,6 +270,7 @@ class trip_counter {
   const body* code_;
   const loop_nest* nest_;
   const definitions* written_;
+  loop_writes writes_;
   id loop_;
   id latch_{};
 };

@@ -106,14 +106,13 @@ class strip_cutter {
 
   /// Makes the latch repeat on a new condition. Returns the block after the strip, which goes on to
   /// the poll on the old one.
-  id end_strip_unless(const term& repeats) {
+  id end_strip_unless(const term& repeats, bool is_negated = false) {
     const id check = code_->add_block();
     block& latch = code_->blocks[latches_[0]];
     const bool stays_if_taken = latch.next[0] == strip_;
     code_->blocks[check].branch_on(latch.condition, latch.is_negated == stays_if_taken, poll_,
                                    latch.next[stays_if_taken ? 1 : 0]);
-    latch.branch_on(repeats.index, false, header_, check);
-
+    latch.branch_on(repeats.index, is_negated, header_, check);
     return check;
   }
 
@@ -157,23 +156,24 @@ class strip_cutter {
   }
 
   void add_counter(bool shares_test) {
-    const term left = limits_.length();
+    const term left = limits_.further_iterations();
     code_->sources[left.index].is = register_source::kind::counter;
     const block& latch = code_->blocks[latches_[0]];
     const bool is_shared = shares_test && latches_.size() == 1 && latch.end == ending::branch &&
                            std::find(exits_.begin(), exits_.end(), latches_[0]) != exits_.end();
     const id counter = is_shared ? latches_[0] : code_->add_block();
     code_->blocks[counter].code.push_back(computation("add.s32", {left, left, number_term(-1)}));
-    const term has_more = append(*code_, counter, ".pred", "setp.ne.s32", {left, number_term(0)});
+    const term is_spent = append(*code_, counter, ".pred", "setp.lt.s32", {left, number_term(0)});
     if (is_shared) {
       const block& own = code_->blocks[counter];
-      term stays = reg_term(own.condition);
-      if ((own.next[0] == strip_) == own.is_negated)
-        stays = append(*code_, counter, ".pred", "not.pred", {stays});
-      end_strip_unless(append(*code_, counter, ".pred", "and.pred", {has_more, stays}));
+      term leaves = reg_term(own.condition);
+      if ((own.next[0] == strip_) != own.is_negated)
+        leaves = append(*code_, counter, ".pred", "not.pred", {leaves});
+      // With `and` of the opposites, ptxas would make the loop's test twice in each iteration.
+      end_strip_unless(append(*code_, counter, ".pred", "or.pred", {is_spent, leaves}), true);
       return;
     }
-    code_->blocks[counter].branch_on(has_more.index, false, header_, poll_);
+    code_->blocks[counter].branch_on(is_spent.index, true, header_, poll_);
     for (const id from : latches_) code_->blocks[from].redirect(strip_, counter);
   }
 

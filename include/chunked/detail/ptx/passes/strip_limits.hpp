@@ -45,12 +45,10 @@ class strip_limits {
   strip_limits(body& code, const loop_facts& facts, id strip)
       : code_(&code), facts_(&facts), strip_(strip) {}
 
-  /// Stress shortens strips, but not where their length could show in the result.
-  term length() {
+  /// Those of a strip after its first. Stress makes them fewer.
+  term further_iterations() {
     const auto longest = static_cast<std::int64_t>(length_for(*facts_));
-    if (facts_->fuses_when_unrolled) return add(".b32", "mov.u32", {number_term(longest)});
-    const term more = add(".b32", "and.b32", {strip_mask(), number_term(longest - 1)});
-    return add(".b32", "add.s32", {more, number_term(1)});
+    return add(".b32", "and.b32", {strip_mask(), number_term(longest - 1)});
   }
 
   /// For a stride that is a power of two. The strip runs until the index equals a limit, which is a
@@ -142,6 +140,13 @@ class strip_limits {
  private:
   term add(std::string_view type, std::string opcode, std::initializer_list<term> sources) {
     return append(*code_, strip_, type, std::move(opcode), sources);
+  }
+
+  /// Stress does not shorten strips whose length could show in the result.
+  term length() {
+    if (!facts_->fuses_when_unrolled)
+      return add(".b32", "add.s32", {further_iterations(), number_term(1)});
+    return add(".b32", "mov.u32", {number_term(static_cast<std::int64_t>(length_for(*facts_)))});
   }
 
   term strip_mask() {
