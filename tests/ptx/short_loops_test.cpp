@@ -257,6 +257,13 @@ TEST_CASE("a loop is short if each iteration goes further through a small local 
   }
 }
 
+TEST_CASE("a walk through a local array counts by the launch's bound if that is the nearer") {
+  const std::string walk = "{ .local .align 4 .b8 array[1024]; mov.u64 %d0, array;" +
+                           repeated("st.local.u32 [%d0], %x; add.s64 %d0, %d0, 4;") + "}";
+  CHECK(polls_of(launch_of(10'000, 3).rewrite(repeated(walk, "50"), true)) == 0);
+  CHECK(polls_of(launch_of(10'000, 256).rewrite(repeated(walk, "50"), true)) == 1);
+}
+
 TEST_CASE("jobs of ever larger arguments keep their budgets, with at most three rewrites") {
   interpreted_cuda cuda(test_gpu());
   interpreted_module module(cuda, kernel_text(endless_around + repeated(repeated(), "%r9")));

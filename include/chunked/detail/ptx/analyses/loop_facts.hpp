@@ -126,8 +126,7 @@ class loop_survey {
     range_evaluator::run(assumed_.steps, nullptr, ranges_);
     for (id at = 0; at < facts_.size(); ++at) {
       loop_facts& found = facts_[at];
-      found.most_trips =
-          (std::min)(formulas_[at].most_trips(assumed_.steps, ranges_), most_trips_in_arrays(at));
+      found.most_trips = formulas_[at].most_trips(assumed_.steps, ranges_);
       const counted_loop& counted = found.counted;
       const bool is_constant = formulas_[at].is_constant(ranges_);
       found.has_constant_trips =
@@ -157,15 +156,20 @@ class loop_survey {
     const bool may_assume =
         known_.launch != nullptr && (own.parent != none || known_.has_many_waves);
     if (rests_on_launch_[at] != 0 && !may_assume) return false;
-    if (found.most_trips > room) {
-      const std::uint64_t trips =
-          may_assume ? formulas_[at].most_trips(assumed_.steps, ranges_) : unbounded;
-      if (trips > room) return false;
+    const std::uint64_t in_arrays = most_trips_in_arrays(at);
+    const std::uint64_t trips = found.most_trips > room && may_assume
+                                    ? formulas_[at].most_trips(assumed_.steps, ranges_)
+                                    : unbounded;
+    // An array is often far larger than the part that a launch uses.
+    if (trips <= room && trips < in_arrays) {
       // So that a somewhat larger job can use the same rewrite.
       for (found.most_trips = 1; found.most_trips < trips;) found.most_trips *= 2;
       found.most_trips = (std::min)(found.most_trips, room);
       assumed_.limits.push_back({formulas_[at], found.most_trips});
       rests_on_launch_[at] = 1;
+    } else {
+      found.most_trips = (std::min)(found.most_trips, in_arrays);
+      if (found.most_trips > room) return false;
     }
     if (own.parent != none) rests_on_launch_[own.parent] |= rests_on_launch_[at];
     spent = (std::min)(spent + found.most_trips * found.iteration_cost, most_unpolled_cost);

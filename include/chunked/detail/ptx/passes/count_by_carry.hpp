@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <vector>
 
@@ -23,6 +24,16 @@ inline bool reads_carry(const body& code) {
   return std::find(uses.begin(), uses.end(), carry_flag) != uses.end();
 }
 
+inline bool is_counting(const body& code, const instruction& step, const instruction& test) {
+  const auto takes = [](const instruction& one, std::int64_t number) {
+    return one.single(2).kind == term_kind::number && one.single(2).value == number;
+  };
+  const id left = step.reg(0);
+  return step.opcode == "add.s32" && takes(step, -1) && test.opcode == "setp.lt.s32" &&
+         takes(test, 0) && left != none && test.reg(1) == left &&
+         code.sources[left].is == register_source::kind::counter;
+}
+
 /// It leaves alone a kernel that has its own use for the flag.
 template <class Lazy = void>
 void count_by_carry(body& code) {
@@ -31,11 +42,7 @@ void count_by_carry(body& code) {
     for (std::size_t at = 1; at < own.code.size(); ++at) {
       instruction& step = own.code[at - 1];
       instruction& test = own.code[at];
-      const id left = test.reg(1);
-      if (test.opcode != "setp.lt.s32" || left == none || step.reg(0) != left ||
-          step.opcode != "add.s32" || code.sources[left].is != register_source::kind::counter) {
-        continue;
-      }
+      if (!is_counting(code, step, test)) continue;
       const term carry = reg_term(code.add_register(".b32"));
       step.opcode = "add.cc.s32";
       test = computation("setp.eq.s32", {test.single(0), carry, number_term(0)});
