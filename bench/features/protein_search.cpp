@@ -70,6 +70,8 @@ void register_protein_search(const std::string& query_path, const std::string& d
   add("search/longest_query/copies:1", longest, database, 1);
   add("search/longest_query/copies:20", longest, database, 20);
   add("search/ordinary_queries/copies:20", ordinary, database, 20);
+  add("search/ordinary_queries/copies:20/budget_ms:16", ordinary, database, 20,
+      {std::chrono::milliseconds(16)});
   add("search/long_pair/budget_ms:16", {joined(queries, 40'000)}, {joined(database, 40'000)}, 1,
       {std::chrono::milliseconds(16)});
 }

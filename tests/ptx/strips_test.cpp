@@ -136,6 +136,19 @@ TEST_CASE("a counter is tested by its carry, unless the kernel has its own use f
   }
 }
 
+TEST_CASE("a counter shares a branch with a loop's test of any form and sense") {
+  const std::string start = "$again:" + churn + "and.b32 %r1, %x, 0x3F00; setp.ne.u32 %p1, %x, 0;";
+  for (const char* const test :
+       {"setp.ne.u32 %p0, %r1, 0; @%p0 bra $again;", "setp.eq.u32 %p0, %r1, 0; @!%p0 bra $again;",
+        "setp.ne.and.u32 %p0, %r1, 0, %p1; @%p0 bra $again;",
+        "setp.ne.u32 %p2, %r1, 0; xor.pred %p0, %p1, %p2; @!%p0 bra $again;"}) {
+    CAPTURE(test);
+    job_comparison jobs(kernel_text(start + test), main_kernel(1, 20, 0));
+    jobs.check_job(quiet(1s));
+    CHECK(jobs.check_job(stressed()) > 1);
+  }
+}
+
 TEST_CASE("an endless loop is suspended whatever its stride, and wherever its latch lies") {
   for (const char* const loop :
        {"mov.u32 %r0, 0; sub.u32 %r1, %n, 1000; $again: add.u32 %r0, %r0, %r1; setp.lt.u32 %p0, "

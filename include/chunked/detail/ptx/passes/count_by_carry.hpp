@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <vector>
 
 // Tests each strip's counter by the carry of its step, so that ptxas makes one instruction of the
@@ -46,7 +45,7 @@ void count_by_carry(body& code) {
       const term carry = reg_term(code.add_register(".b32"));
       step.opcode = "add.cc.s32";
       test = computation("setp.eq.s32", {test.single(0), carry, number_term(0)});
-      own.code.insert(std::next(own.code.begin(), static_cast<std::ptrdiff_t>(at)),
+      own.code.insert(own.code.begin() + static_cast<std::ptrdiff_t>(at),
                       computation("addc.s32", {carry, number_term(0), number_term(0)}));
     }
   }

@@ -104,8 +104,8 @@ class strip_cutter {
     code_->blocks[check].condition = goes_on.index;
   }
 
-  /// Makes the latch repeat on a new condition. Returns the block after the strip, which goes on to
-  /// the poll on the old one.
+  /// Makes the latch repeat on a new condition, or on its opposite. Returns the block after the
+  /// strip, which goes on to the poll on the old one.
   id end_strip_unless(const term& repeats, bool is_negated = false) {
     const id check = code_->add_block();
     block& latch = code_->blocks[latches_[0]];
@@ -163,18 +163,33 @@ class strip_cutter {
                            std::find(exits_.begin(), exits_.end(), latches_[0]) != exits_.end();
     const id counter = is_shared ? latches_[0] : code_->add_block();
     code_->blocks[counter].code.push_back(computation("add.s32", {left, left, number_term(-1)}));
-    const term is_spent = append(*code_, counter, ".pred", "setp.lt.s32", {left, number_term(0)});
-    if (is_shared) {
-      const block& own = code_->blocks[counter];
-      term leaves = reg_term(own.condition);
-      if ((own.next[0] == strip_) != own.is_negated)
-        leaves = append(*code_, counter, ".pred", "not.pred", {leaves});
-      // With `and` of the opposites, ptxas would make the loop's test twice in each iteration.
-      end_strip_unless(append(*code_, counter, ".pred", "or.pred", {is_spent, leaves}), true);
-      return;
-    }
-    code_->blocks[counter].branch_on(is_spent.index, true, header_, poll_);
+    if (is_shared) return share_test(left);
+    code_->blocks[counter].branch_on(compare_with_zero(counter, "lt", left).index, true, header_,
+                                     poll_);
     for (const id from : latches_) code_->blocks[from].redirect(strip_, counter);
+  }
+
+  term compare_with_zero(id at, std::string_view relation, const term& left) {
+    return append(*code_, at, ".pred", joined({"setp.", relation, ".s32"}), {left, number_term(0)});
+  }
+
+  /// ptxas makes one instruction of a plain comparison and an `or`, which suits count_by_carry.hpp.
+  /// Any other condition costs least in an `and`, which becomes part of the branch.
+  void share_test(const term& left) {
+    const id at = latches_[0];
+    const block& latch = code_->blocks[at];
+    bool is_comparison = false;
+    for (const instruction& one : latch.code) {
+      if (one.has_result && one.reg(0) == latch.condition)
+        is_comparison = one.base() == "setp" && one.operands.size() == 3;
+    }
+    const term counted = compare_with_zero(at, is_comparison ? "lt" : "ge", left);
+    const bool leaves_if_set = (latch.next[0] == strip_) == latch.is_negated;
+    term own = reg_term(latch.condition);
+    if (leaves_if_set != is_comparison) own = append(*code_, at, ".pred", "not.pred", {own});
+    const term both =
+        append(*code_, at, ".pred", is_comparison ? "or.pred" : "and.pred", {counted, own});
+    end_strip_unless(both, is_comparison);
   }
 
   body* code_;
