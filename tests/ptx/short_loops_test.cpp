@@ -239,10 +239,14 @@ TEST_CASE("a loop is short if each iteration goes further through a small local 
   CHECK(is_short_beside_array("cvt.u64.u32 %d4, %r0; shl.b64 %d1, %d4, 2; add.s64 %d2, %d1, %d0;" +
                               read));
   CHECK(is_short_beside_array("st.local.u32 [%d3+4], %x; add.s64 %d3, %d3, 4;"));
+  CHECK(is_short_beside_array("st.local.u32 [%d3], %x; sub.s64 %d3, %d3, 4;"));
 
   CHECK(!is_short_beside_array(read_at("%r0"), "100000"));
   for (const std::string& iteration : {
            read_at("%t"),
+           read_at("%r3") + "add.u32 %r3, %r3, %r9;",
+           read_at("%r3") + "add.u32 %r3, %r3, 2; shr.u32 %r3, %r3, 1;",
+           read_at("%r3") + "add.u32 %r3, %r3, 1; sub.u32 %r3, %r3, 1;",
            "and.b32 %r2, %r0, 63;" + read_at("%r2"),
            "cvt.u32.u8 %r2, %r0;" + read_at("%r2"),
            "sub.s32 %r2, %r0, %r0;" + read_at("%r2"),

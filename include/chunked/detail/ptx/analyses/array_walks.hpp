@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/index_motion.hpp>
 #include <chunked/detail/ptx/analyses/loop_writes.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/code.hpp>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
+#include <vector>
 
 namespace chunked::detail::ptx {
 
@@ -21,7 +23,8 @@ class array_walks {
       : code_(&code),
         loop_(&nest.all[walking]),
         written_(&written),
-        writes_(nest, written, walking) {}
+        writes_(nest, written, walking),
+        follower_(code, nest, written, walking) {}
 
   /// In bytes for each iteration, or 0 if there is no walk.
   std::uint64_t longest_stride() {
@@ -89,27 +92,19 @@ class array_walks {
   }
 
   /// For a register that an iteration takes from the one before: the numbers that it adds to it.
-  stride step_of_index(id index, location write) {
-    std::int64_t step = 0;
-    while (steps_left_-- > 0) {
-      const instruction& one = written_->at(write);
-      if (!is_copy(one)) {
-        const stride by = number_in(one, 2);
-        if (!by || !is_among(one.opcode, "add.s32 add.u32 add.s64 add.u64")) return {};
-        step += *by;
-      }
-      if (one.reg(1) == index) return if_small(step);
-      const location earlier = writes_.only(one.reg(1));
-      if (earlier.block == none || !writes_.precedes(earlier, write)) return {};
-      write = earlier;
-    }
-    return {};
+  [[nodiscard]] stride step_of_index(id index, location write) const {
+    std::vector<instruction> unused;
+    const index_motion whole = follower_.follow(index, {write.block, write.index + 1}, unused);
+    const bool adds_numbers =
+        whole.index == index && whole.addend == none && whole.shift == nullptr;
+    return adds_numbers ? if_small(whole.step) : std::nullopt;
   }
 
   const body* code_;
   const loop* loop_;
   const definitions* written_;
   loop_writes writes_;
+  index_follower<Lazy> follower_;
   int steps_left_{};
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/definitions.hpp>
+#include <chunked/detail/ptx/analyses/index_motion.hpp>
 #include <chunked/detail/ptx/analyses/loop_writes.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
 #include <chunked/detail/ptx/analyses/value_formulas.hpp>
@@ -13,7 +14,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
-#include <utility>
 
 namespace chunked::detail::ptx {
 
@@ -53,6 +53,7 @@ class trip_counter {
         nest_(&nest),
         written_(&written),
         writes_(nest, written, counted),
+        follower_(code, nest, written, counted),
         loop_(counted) {}
 
   counted_loop count() {
@@ -99,49 +100,6 @@ class trip_counter {
   }
 
  private:
-  /// What is done to the index between the loop's header and some place.
-  struct motion {
-    id index = none;  ///< `none` if the value there does not come from one.
-    std::int64_t step{};
-    id addend = none;
-    id_list sums{};  ///< The registers that they write, the last first.
-    id copies{};
-    const instruction* shift{};
-    bool converts{};
-  };
-
-  static constexpr std::int64_t largest_step = 1 << 16;
-  /// An unrolled loop steps its index once for each copy of its body.
-  static constexpr int longest_chain = 40;
-
-  /// Whether a value is the same in all iterations. Appends what the loop computes it by.
-  // NOLINTNEXTLINE(misc-no-recursion): at most four deep
-  bool is_invariant(const term& value, std::vector<instruction>& sources, int depth = 0) const {
-    if (value.kind != term_kind::reg) return value.kind == term_kind::number;
-    // A test of bits may take a real register, which a sum of integers may not.
-    if (begins_with(code_->registers[value.index], ".f")) return false;
-    if (!writes_.has_any(value.index)) return true;
-    const instruction* const source = written_->only(value);
-    if (source == nullptr || depth == 4 || !is_repeatable(*source) ||
-        writes_.only(value.index).block == none)
-      return false;
-    id_list uses;
-    add_uses(*source, uses);
-    for (const id reg : uses) {
-      const location write = writes_.only(reg);
-      if (write.block != none && !writes_.precedes(write, writes_.only(value.index))) return false;
-      if (!is_invariant(reg_term(reg), sources, depth + 1)) return false;
-    }
-    sources.push_back(*source);
-    return true;
-  }
-
-  /// The same for a value that is read at a place, where the first iteration must have it too.
-  bool is_invariant_at(location use, const term& value, std::vector<instruction>& sources) const {
-    const location write = writes_.only(value.kind == term_kind::reg ? value.index : none);
-    return (write.block == none || writes_.precedes(write, use)) && is_invariant(value, sources);
-  }
-
   [[nodiscard]] std::ptrdiff_t count_uses(id reg) const {
     id_list uses;
     for (const id at : nest_->all[loop_].blocks) {
@@ -179,13 +137,13 @@ class trip_counter {
         relation_of(std::string_view(compare.opcode).substr(5, 2), is_negated, is_mirrored);
     found.is_signed = type[0] == 's';
     found.is_wide = type[1] == '6';
-    if (!is_invariant_at(test, found.bound, found.recomputed)) return {};
+    if (!follower_.is_invariant_at(test, found.bound, found.recomputed)) return {};
     const bool has_outer_bound = found.recomputed.empty();
     const bool loads_bound = found.recomputed.size() == 1 && found.recomputed[0].has(".param") &&
                              found.recomputed[0].does == effect::constant_read;
     std::vector<instruction> unused;
-    const motion before = follow(found.tested, test, unused);
-    const motion whole = follow(before.index, {latch_, none}, found.recomputed);
+    const index_motion before = follower_.follow(found.tested, test, unused);
+    const index_motion whole = follower_.follow(before.index, {latch_, none}, found.recomputed);
     found.lags = before.sums.empty() && before.shift == nullptr;
     const bool is_stepped = before.sums == whole.sums && before.shift == whole.shift;
     if (whole.index == none || whole.index != before.index || !(found.lags || is_stepped) ||
@@ -204,13 +162,13 @@ class trip_counter {
     return is_among(found.relation, grows ? "ne lt le" : "ne gt ge") ? found : counted_loop{};
   }
 
-  static bool read_motion(const motion& whole, counted_loop& found) {
+  static bool read_motion(const index_motion& whole, counted_loop& found) {
     found.index = whole.index;
     found.step = whole.step;
     if (whole.addend != none) found.addend = reg_term(whole.addend);
     if (whole.shift == nullptr) {
       found.moves = whole.step > 0 ? loop_test::motion::rises : loop_test::motion::falls;
-      return whole.step != 0 && std::abs(whole.step) <= largest_step;
+      return whole.step != 0 && std::abs(whole.step) <= index_motion::largest_step;
     }
     const bool halves = whole.shift->base() == "shr";
     found.moves = halves ? loop_test::motion::halves : loop_test::motion::doubles;
@@ -220,57 +178,11 @@ class trip_counter {
     return whole.sums.empty() && !may_stay_negative;
   }
 
-  /// Walks back from a place where a register is read to the header.
-  motion follow(id reg, location use, std::vector<instruction>& sources) const {
-    motion found;
-    for (int steps = 0; steps < longest_chain; ++steps) {
-      const location write = writes_.only(reg);
-      if (write.block == none || begins_with(code_->registers[reg], ".f")) break;
-      if (!writes_.precedes(write, use)) {
-        found.index = reg;
-        break;
-      }
-      reg = follow_write(write, found, sources);
-      use = write;
-    }
-    return found;
-  }
-
-  /// Returns the register that the index comes from, or `none`.
-  id follow_write(location write, motion& found, std::vector<instruction>& sources) const {
-    const instruction& one = written_->at(write);
-    const bool converts = is_among(one.opcode, "cvt.u32.u64 cvt.u64.u32 cvt.s64.s32");
-    if (one.base() == "mov" || converts) {
-      ++found.copies;
-      found.converts = found.converts || converts;
-      return one.reg(1);
-    }
-    if (is_among(one.opcode, "shl.b32 shl.b64 shr.u32 shr.u64 shr.s32 shr.s64")) {
-      const term by = written_->folded(one.single(2));
-      const bool is_shift =
-          by.kind == term_kind::number && (by.value == 1 || (by.value > 1 && one.base() == "shr"));
-      return std::exchange(found.shift, &one) == nullptr && is_shift ? one.reg(1) : none;
-    }
-    if (!is_among(one.opcode, "add.s32 add.u32 add.s64 add.u64 sub.s32 sub.u32 sub.s64 sub.u64"))
-      return none;
-    const bool is_swapped =
-        one.base() == "add" && (one.reg(1) == none || !writes_.has_any(one.reg(1)));
-    const term by = written_->folded(one.single(is_swapped ? 1 : 2));
-    const id addend = by.kind == term_kind::reg ? by.index : none;
-    if (!is_invariant_at(write, by, sources) || (!found.sums.empty() && addend != found.addend) ||
-        by.value > largest_step || by.value < -largest_step) {
-      return none;
-    }
-    found.addend = addend;
-    found.step += (addend != none ? 1 : by.value) * (one.base() == "add" ? 1 : -1);
-    found.sums.push_back(one.reg(0));
-    return one.reg(is_swapped ? 2 : 1);
-  }
-
   const body* code_;
   const loop_nest* nest_;
   const definitions* written_;
   loop_writes writes_;
+  index_follower<Lazy> follower_;
   id loop_;
   id latch_{};
 };
