@@ -6,6 +6,7 @@
 #include <support/observer.hpp>
 
 #include <chunked/detail/ptx/rewriter.hpp>
+#include <chunked/detail/rewritten/suspended_progress.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -143,6 +144,23 @@ TEST_CASE("the time left is unknown in a loop that is not counted") {
     for (std::size_t i = 0; i + 1 < updates.size(); ++i)
       CHECK(std::isinf(updates[i].remaining.count()));
   }
+}
+
+TEST_CASE(
+    "a wave that fills the device is half done at half its time, though a warp has not moved") {
+  namespace ptx = chunked::detail::ptx;
+  // As an H200 reports for `tiny_body`, after 1,534 of 3,040 ms.
+  constexpr std::uint32_t blocks = 1056;
+  constexpr std::uint64_t warps = std::uint64_t{8} * blocks;
+  constexpr double mean_left = 0.46;
+  ptx::ticket_record record{};
+  record.fresh = record.suspended = blocks;
+  const auto left = static_cast<std::uint64_t>(mean_left * warps * ptx::staging_head::whole_work);
+  record.work_left = (left << ptx::work_shift) + warps;
+  record.most_work_left = ptx::staging_head::whole_work;
+  const double done = chunked::detail::suspended_progress().add(record, 0, true) / blocks;
+  const double predicted = 1534 * (1 - done) / done;
+  CHECK(std::abs(predicted / (3040 - 1534) - 1) < 0.1);
 }
 
 TEST_CASE("a restored job's fraction goes on from that of its file") {

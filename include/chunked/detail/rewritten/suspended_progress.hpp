@@ -39,7 +39,7 @@ class suspended_progress {
  private:
   /// A job ends with its slowest warp, but that runs several times as fast once the others have
   /// ended. This is fitted to kernels that fill a Hopper GPU.
-  static constexpr double slowest_weight = 0.2;
+  static constexpr double slowest_weight = 0.1;
   static constexpr double nearly_all = 1 - 1e-7;
 
   double partly_done_{};
