@@ -10,8 +10,10 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <thread>
 #include <utility>
 
 namespace test {
@@ -67,6 +69,32 @@ TEST_CASE("ranges on a simulated device cover the items in order") {
   CHECK(next == 5000);
   CHECK(report.slices > 5);
   CHECK(report.slices_over_budget == 0);
+}
+
+TEST_CASE("a job that follows a cancelled one sleeps, however soon the cancel came") {
+  simulated_cuda cuda({});
+  const bool is_range = GENERATE(false, true);
+  buffer<unsigned> visits(40);
+  const auto run = [&](const chunked::options& options) {
+    if (is_range) return cuda.for_each_range(40, options, [](std::uint64_t, std::uint64_t) {});
+    return cuda.chunked_launch({40, 1}, options, count_visits<chunked::slice>, visits.data(),
+                               block_cost{});
+  };
+  // The first job of a process may be slow.
+  run({});
+  chunked::options cancelling = stressed();
+  cancel_after(cancelling, 1);
+  REQUIRE(run(cancelling).outcome == chunked::outcome::cancelled);
+
+  std::uint64_t queries = 0;
+  cuda.on_query = [&] {
+    ++queries;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    return cudaErrorNotReady;
+  };
+  const std::uint64_t slices = run({}).slices;
+  // One submits each slice, and that alone outlasts the time for which every job stays awake.
+  CHECK(queries == slices);
 }
 
 /// Its second warp returns at once, which makes room for another block.

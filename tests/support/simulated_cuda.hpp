@@ -128,7 +128,9 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
   cudaEvent_t create_event(chunked::detail::event_use use) override;
   void destroy(cudaEvent_t event) noexcept override;
   void record(cudaEvent_t event, cudaStream_t stream, const char* doing) override;
-  cudaError_t query(cudaEvent_t /*event*/) noexcept override { return cudaSuccess; }
+  cudaError_t query(cudaEvent_t /*event*/) noexcept override {
+    return on_query ? on_query() : cudaSuccess;
+  }
   cudaError_t synchronize(cudaEvent_t /*event*/) noexcept override { return cudaSuccess; }
   chunked::duration time_between(cudaEvent_t earlier, cudaEvent_t later) override;
 
@@ -136,6 +138,9 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
                       cudaEvent_t /*event*/) noexcept override {}
   void queue_copy_in(const chunked::detail::cuda_context& context, void* on_device,
                      const void* mapped, std::size_t bytes, cudaStream_t stream) noexcept override;
+
+  /// If set, it answers whether an event is complete.
+  std::function<cudaError_t()> on_query;
 
  private:
   /// A kernel's address is that of one of these.

@@ -49,6 +49,9 @@ class slice_waiter {
     cuda_->check(status, "running a slice");
   }
 
+  /// A job that was cancelled early may have been a long one, and the next is likely the same.
+  static void note_cancel() { last_job_was_brief() = false; }
+
  private:
   using clock = std::chrono::steady_clock;
 

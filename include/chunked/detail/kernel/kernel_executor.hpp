@@ -65,6 +65,8 @@ class kernel_executor final : public stream_executor {
     slices_.check_restored_loops(stream_, slot_for(enqueued_));
   }
 
+  void note_cancel() override { slice_waiter::note_cancel(); }
+
   void interrupt() noexcept override { slices_.space()->interrupts().interrupt(slices_.context()); }
 
   void await_in_flight() noexcept override {

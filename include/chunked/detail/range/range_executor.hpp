@@ -92,6 +92,8 @@ class range_executor final : public stream_executor {
     assign(rest);
   }
 
+  void note_cancel() override { slice_waiter::note_cancel(); }
+
   /// Someone else's kernels look at no deadline.
   void interrupt() noexcept override {}
 
