@@ -13,6 +13,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
 #include <thread>
 #include <utility>
 
@@ -71,7 +72,7 @@ TEST_CASE("ranges on a simulated device cover the items in order") {
   CHECK(report.slices_over_budget == 0);
 }
 
-TEST_CASE("a job that follows a cancelled one sleeps, however soon the cancel came") {
+TEST_CASE("a job sleeps after one that was cut short, or that was long") {
   simulated_cuda cuda({});
   const bool is_range = GENERATE(false, true);
   buffer<unsigned> visits(40);
@@ -82,9 +83,27 @@ TEST_CASE("a job that follows a cancelled one sleeps, however soon the cancel ca
   };
   // The first job of a process may be slow.
   run({});
-  chunked::options cancelling = stressed();
-  cancel_after(cancelling, 1);
-  REQUIRE(run(cancelling).outcome == chunked::outcome::cancelled);
+  chunked::options before = stressed();
+  SECTION("by an early cancel") {
+    cancel_after(before, 1);
+    REQUIRE(run(before).outcome == chunked::outcome::cancelled);
+  }
+  SECTION("by a cancel before its start") {
+    before.control.cancel();
+    REQUIRE(run(before).slices == 0);
+  }
+  SECTION("by an exception") {
+    before.on_progress = [](const chunked::progress& /*update*/) { throw std::domain_error(""); };
+    REQUIRE_THROWS_AS(run(before), std::domain_error);
+  }
+  SECTION("but ran a brief job at its end") {
+    before.on_progress = [&](const chunked::progress& update) {
+      if (update.fraction < 1) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      run({});
+    };
+    run(before);
+  }
 
   std::uint64_t queries = 0;
   cuda.on_query = [&] {

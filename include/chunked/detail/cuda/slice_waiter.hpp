@@ -25,6 +25,12 @@ class slice_waiter {
     awake_for_ = last_job_was_brief() ? brief_job : tiny_job;
   }
 
+  slice_waiter(const slice_waiter&) = delete;
+  slice_waiter& operator=(const slice_waiter&) = delete;
+
+  /// A job that a cancel or an exception ended early may have been a long one.
+  ~slice_waiter() { last_job_was_brief() = has_finished_ && age() < brief_job; }
+
   void wait_for(cudaEvent_t ended, const poll_task& poll, const overdue_alarm& alarm) {
     const clock::time_point overdue =
         clock::now() + std::chrono::duration_cast<clock::duration>(alarm.after);
@@ -45,12 +51,10 @@ class slice_waiter {
     }
     // After the watcher, this returns at once, and gives this thread the slice's error.
     if (status == cudaErrorNotReady) status = cuda_->synchronize(ended);
-    last_job_was_brief() = age() < brief_job;
     cuda_->check(status, "running a slice");
   }
 
-  /// A job that was cancelled early may have been a long one, and the next is likely the same.
-  static void note_cancel() { last_job_was_brief() = false; }
+  void note_finish() { has_finished_ = true; }
 
  private:
   using clock = std::chrono::steady_clock;
@@ -70,6 +74,7 @@ class slice_waiter {
   event_watcher watcher_;
   clock::time_point started_ = clock::now();
   clock::duration awake_for_{};
+  bool has_finished_{};
 };
 
 }  // namespace chunked::detail

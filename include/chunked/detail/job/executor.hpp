@@ -110,8 +110,8 @@ class executor : public interruptible_work {
   /// what was saved. No iteration runs, and restore() has to follow.
   virtual void check_restored_loops() {}
 
-  /// Comes after the last slice of a job that was cancelled.
-  virtual void note_cancel() {}
+  /// Comes after the last slice of a job that was not cancelled and did not fail.
+  virtual void note_finish() {}
 
   /// Returns when nothing is in flight. The job does not go on afterwards.
   virtual void drain() noexcept { await_in_flight(); }

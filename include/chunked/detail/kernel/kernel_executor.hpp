@@ -65,7 +65,7 @@ class kernel_executor final : public stream_executor {
     slices_.check_restored_loops(stream_, slot_for(enqueued_));
   }
 
-  void note_cancel() override { slice_waiter::note_cancel(); }
+  void note_finish() override { waiter_.note_finish(); }
 
   void interrupt() noexcept override { slices_.space()->interrupts().interrupt(slices_.context()); }
 

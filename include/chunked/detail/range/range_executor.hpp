@@ -92,7 +92,7 @@ class range_executor final : public stream_executor {
     assign(rest);
   }
 
-  void note_cancel() override { slice_waiter::note_cancel(); }
+  void note_finish() override { waiter_.note_finish(); }
 
   /// Someone else's kernels look at no deadline.
   void interrupt() noexcept override {}

@@ -116,7 +116,10 @@ class run_loop {
     // This one was queued behind the slice that finished the job, and has nothing to do.
     if (queue_.in_flight() > 0) pop();
     report_.outcome = source_->end(stopped());
-    report_.outcome == outcome::cancelled ? work_->note_cancel() : remove_checkpoint();
+    if (report_.outcome != outcome::cancelled) {
+      remove_checkpoint();
+      work_->note_finish();
+    }
     report_.restored = source_->is_restored();
     report_.elapsed = clock_.elapsed();
     return report_;
