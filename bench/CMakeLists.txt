@@ -35,8 +35,9 @@ chunked_join_sources(comparison ${small_sources})
 
 add_executable(feature_benchmarks features/main.cpp features/protein_search.cpp)
 chunked_join_sources(feature_benchmarks
-  features/checkpoint.cu features/control.cu features/items.cu features/ranges.cu
-  features/share.cu)
+  features/checkpoint.cu features/control.cu features/items.cu features/queue.cu
+  features/ranges.cu features/share.cu)
+chunked_embed_ptx(feature_benchmarks)
 target_link_libraries(feature_benchmarks PRIVATE bench_support)
 
 add_executable(rewritten_benchmarks rewritten/main.cpp)

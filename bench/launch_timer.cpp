@@ -51,8 +51,9 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel9*>(record);
     const std::string_view name = kernel->name;
     if (name.find("bystander") != std::string_view::npos) continue;
-    runs.push_back({std::chrono::nanoseconds(kernel->start), std::chrono::nanoseconds(kernel->end),
-                    name.find("close_slice") != std::string_view::npos});
+    runs.push_back(
+        {std::chrono::nanoseconds(kernel->start), std::chrono::nanoseconds(kernel->end),
+         name.find("close_slice") != std::string_view::npos || name.rfind("chunked_", 0) == 0});
   }
 }
 

@@ -8,7 +8,7 @@
 namespace bench {
 
 struct launch_times {
-  /// In order, and without the library's own closing kernel.
+  /// In order, and without the library's own kernels.
   std::vector<chunked::duration> launches;
   chunked::duration longest{};
   chunked::duration span{};         ///< From the first kernel's start to the last one's end.

@@ -7,8 +7,8 @@ include(foreign_program.cmake)
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 # What a shared library must not export, because it reaches that library's CUDA runtime.
-string(CONCAT module_local_names "chunked::(chunked_launch|for_each|devices|free_idle_memory|"
-       "detail::(run_(kernel|rewritten|items|ranges)|(kernel|range)_executor|runtime_api|driver_modules|cuda_check))")
+string(CONCAT module_local_names "chunked::(chunked_launch|enqueue|for_each|devices|free_idle_memory|"
+       "detail::(queue_(kernel|rewritten|registry)|driver_graphs|run_(kernel|rewritten|items|ranges)|(kernel|range)_executor|runtime_api|driver_modules|cuda_check))")
 
 foreach(folder programs compile compilers consumer docs headers scripts)
   add_subdirectory(${folder})
@@ -112,7 +112,9 @@ chunked_add_tests(nvtx SOURCES run/slice_trace_test.cpp)
 
 # Its own program, because it defines the device primitives for the host.
 chunked_add_tests(simulator SOURCES support/block_scheduler.cpp support/block_simulator.cpp
-                                    support/simulated_cuda.cpp)
+                                    support/simulated_cuda.cpp support/simulated_queue.cpp)
+set_source_files_properties(support/simulated_queue.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(simulator_tests PRIVATE ptx_interpreter)
 chunked_join_sources(simulator_tests
   checkpoint/device_simulator_test.cpp
   device/protocol_simulator_test.cpp
@@ -121,9 +123,14 @@ chunked_join_sources(simulator_tests
   device/loops/shapes_simulator_test.cpp
   device/loops/timing_simulator_test.cpp
   kernel/executor_simulator_test.cpp
+  queue/edited_simulator_test.cpp
   sharing/device_simulator_test.cpp
   # Last, because its using-directive reaches the sources after it.
   device/close_slice_simulator_test.cpp)
+set(name "simulator/the fault of a queued job is printed as the program exits")
+add_test(NAME "${name}" COMMAND simulator_tests "[exit]")
+set_tests_properties("${name}" PROPERTIES LABELS simulator TIMEOUT 60
+                     PASS_REGULAR_EXPRESSION "enter\\(\\) twice.*which nothing waits for")
 # A fortified longjmp refuses to change stacks.
 set_source_files_properties(support/block_scheduler.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
 
@@ -149,6 +156,7 @@ chunked_join_sources(gpu_tests
   kernel/allocation_gpu_test.cu
   kernel/good_guest_gpu_test.cu
   device/loops/rules_gpu_test.cu
+  queue/edited_gpu_test.cu
   sharing/device_gpu_test.cu
   sharing/runtime_gpu_test.cu)
 # A small module, because a job's first range includes the time to load it.

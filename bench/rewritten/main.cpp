@@ -1,7 +1,8 @@
 // Measures jobs of kernels that have no slice. The exit status is 1 if one failed.
 //
 // time@B is a job's time at a budget of B ms over that of one plain launch, and longest@B is its
-// longest launch over the budget.
+// longest launch over the budget. q_time@B and q_long@B are the same for a queued job, by its
+// report.
 
 #include "measurements.hpp"
 

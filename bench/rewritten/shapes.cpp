@@ -34,14 +34,22 @@ figures compare_shape(const unedited::shape& listed) {
   figures found{{{"plain_ms", single.span.count() * 1e3}}, may_overrun ? "may overrun" : ""};
   for (const int budget_ms : {16, 100}) {
     const chunked::options options = without_warnings(budget_ms);
+    const std::string budget = std::to_string(budget_ms);
+    const auto check_result = [&] {
+      const std::string wrong = unedited::differences(run.result(), expected);
+      if (!wrong.empty()) throw std::runtime_error("at " + budget + " ms, " + wrong);
+    };
     run.clear();
     const launch_times sliced = time_launches([&] { run.job(options); });
-    const std::string budget = std::to_string(budget_ms);
-    if (const std::string wrong = unedited::differences(run.result(), expected); !wrong.empty()) {
-      throw std::runtime_error(std::string("at ").append(budget).append(" ms, ").append(wrong));
-    }
+    check_result();
     found.values["time@" + budget] = sliced.span / single.span;
     found.values["longest@" + budget] = sliced.longest / options.budget;
+
+    run.clear();
+    const chunked::report queued = run.queue(options).wait();
+    check_result();
+    found.values["q_time@" + budget] = queued.elapsed / single.span;
+    found.values["q_long@" + budget] = queued.longest_slice / options.budget;
   }
   return found;
 }

@@ -6,6 +6,7 @@
 #error "<chunked/chunked.cuh> needs a CUDA compiler. In plain C++, include <chunked/chunked.hpp>."
 #else
 #include <chunked/chunked.hpp>
+#include <chunked/enqueue.cuh>
 #include <chunked/for_each.cuh>
 #include <chunked/launch.cuh>
 #include <chunked/slice.cuh>

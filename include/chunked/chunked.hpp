@@ -10,6 +10,7 @@
 #include <chunked/control.hpp>
 #include <chunked/devices.hpp>
 #include <chunked/duration.hpp>
+#include <chunked/enqueue.hpp>
 #include <chunked/error.hpp>
 #include <chunked/for_each_cpu.hpp>
 #include <chunked/for_each_range.hpp>
@@ -20,6 +21,7 @@
 #include <chunked/options.hpp>
 #include <chunked/progress_bar.hpp>
 #include <chunked/ptx_kernel.hpp>
+#include <chunked/queued_job.hpp>
 #include <chunked/report.hpp>
 #include <chunked/version.hpp>
 #include <chunked/warning.hpp>
@@ -31,4 +33,5 @@
 
 #ifdef CHUNKED_DETAIL_INCLUDES_ENGINE
 #include <chunked/detail/engine/host_functions.hpp>
+#include <chunked/detail/engine/queue_functions.hpp>
 #endif

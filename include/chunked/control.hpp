@@ -28,6 +28,7 @@ class control {
 
   /// Cuts the running slice short, and returns when none of the job's work is running. No slice
   /// starts until resume(). From a job's own item or range function, it returns without that wait.
+  /// @throws error `misuse` while one of its jobs is queued, or is in a graph. Nothing is paused.
   void pause() const;
 
   /// Lifts the pause. A callback that has paused lifts only its own pause.

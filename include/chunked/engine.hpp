@@ -16,6 +16,7 @@
 #ifndef __CUDA_ARCH__
 #include <chunked/detail/engine/host_functions.hpp>
 #include <chunked/detail/engine/kernel_functions.hpp>
+#include <chunked/detail/engine/queue_functions.hpp>
 
 namespace chunked::detail {
 
@@ -23,6 +24,9 @@ template report run_kernel(const kernel_call&, const options*);
 template report run_kernel(const kernel_call&, no_options);
 template report run_rewritten(const rewritten_call&, const options*);
 template report run_rewritten(const rewritten_call&, no_options);
+template std::shared_ptr<job_handle> queue_kernel<void>(const kernel_call&, const options*);
+template std::shared_ptr<job_handle> queue_rewritten<void>(const rewritten_call&, const options*,
+                                                           std::shared_ptr<const void>);
 template report run_items(const item_call&, const options*);
 template report run_items(const item_call&, no_options);
 template report run_ranges(const range_call&, const options*);

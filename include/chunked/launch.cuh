@@ -11,6 +11,7 @@
 #include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/entry/kernel_handle.cuh>
 #include <chunked/detail/entry/kernel_signature.cuh>
+#include <chunked/detail/entry/run_now.hpp>
 #include <chunked/error.hpp>
 #include <chunked/launch.hpp>
 #include <chunked/launch_shape.hpp>
@@ -40,7 +41,8 @@ template <class... Params, class... Args, class Compiler = detail::compiler_here
           std::enable_if_t<detail::has_slice_v<Params...>, int> = 0>
 report chunked_launch(const launch_shape& shape, const options& job_options,
                       void (*kernel)(Params...), Args&&... args) {
-  return detail::check_and_launch<Compiler>(detail::access::contents(shape), &job_options, kernel,
+  return detail::check_and_launch<Compiler>(detail::access::contents(shape),
+                                            detail::run_now(&job_options), kernel,
                                             std::forward<Args>(args)...);
 }
 
@@ -51,8 +53,9 @@ template <class Kernel, class... Args,
           std::enable_if_t<detail::takes_slice_t<Kernel>::value, int> = 0,
           class Compiler = detail::compiler_here>
 report chunked_launch(const launch_shape& shape, Kernel* kernel, Args&&... args) {
-  return detail::check_and_launch<Compiler>(detail::access::contents(shape), detail::no_options{},
-                                            kernel, std::forward<Args>(args)...);
+  return detail::check_and_launch<Compiler>(detail::access::contents(shape),
+                                            detail::run_now(detail::no_options{}), kernel,
+                                            std::forward<Args>(args)...);
 }
 
 }  // namespace chunked

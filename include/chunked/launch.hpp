@@ -9,6 +9,7 @@
 #include <chunked/detail/access.hpp>
 #include <chunked/detail/entry/argument_checks.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/entry/run_now.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/report.hpp>
 
@@ -19,16 +20,16 @@ CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked {
 namespace detail {
 
-template <class Options, class... Params, class... Args>
-report check_and_rewrite([[maybe_unused]] const launch_config& config,
-                         [[maybe_unused]] Options job_options,
-                         [[maybe_unused]] void (*kernel)(Params...),
-                         [[maybe_unused]] Args&&... args) {
+template <class Run, class... Params, class... Args>
+typename Run::result check_and_rewrite([[maybe_unused]] const launch_config& config,
+                                       [[maybe_unused]] const Run& run,
+                                       [[maybe_unused]] void (*kernel)(Params...),
+                                       [[maybe_unused]] Args&&... args) {
   constexpr call_mistake mistake = parameter_list<Params...>::template check<Args...>();
   detail::report_mistake<mistake, void(Params...), Args...>();
   if constexpr (mistake == call_mistake::none) {
-    return detail::launch_rewritten(
-        reinterpret_cast<const void*>(kernel), nullptr, config, job_options,
+    return detail::with_rewritten_call(
+        reinterpret_cast<const void*>(kernel), nullptr, config, run,
         detail::to_launch_argument<Params>(std::forward<Args>(args))...);
   } else {
     return {};
@@ -56,15 +57,16 @@ template <class... Params, class... Args,
           std::enable_if_t<!detail::has_slice_v<Params...>, int> = 0>
 report chunked_launch(const launch_shape& shape, const options& job_options,
                       void (*kernel)(Params...), Args&&... args) {
-  return detail::check_and_rewrite(detail::access::contents(shape), &job_options, kernel,
-                                   std::forward<Args>(args)...);
+  return detail::check_and_rewrite(detail::access::contents(shape), detail::run_now(&job_options),
+                                   kernel, std::forward<Args>(args)...);
 }
 
 /// The same with the default options: a budget of 100 ms, and warnings on stderr.
 template <class Kernel, class... Args,
           std::enable_if_t<!detail::takes_slice_t<Kernel>::value, int> = 0>
 report chunked_launch(const launch_shape& shape, Kernel* kernel, Args&&... args) {
-  return detail::check_and_rewrite(detail::access::contents(shape), detail::no_options{}, kernel,
+  return detail::check_and_rewrite(detail::access::contents(shape),
+                                   detail::run_now(detail::no_options{}), kernel,
                                    std::forward<Args>(args)...);
 }
 

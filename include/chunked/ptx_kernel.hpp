@@ -4,6 +4,7 @@
 #include <chunked/detail/config.hpp>
 #include <chunked/detail/entry/given_ptx.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/entry/run_now.hpp>
 #include <chunked/launch_shape.hpp>
 #include <chunked/options.hpp>
 #include <chunked/report.hpp>
@@ -61,8 +62,8 @@ template <class Kernel, class... Args,
 report chunked_launch(const launch_shape& shape, const options& job_options, const Kernel& kernel,
                       Args... args) {
   const auto held = detail::access::contents(kernel);
-  return detail::launch_rewritten(nullptr, held.get(), detail::access::contents(shape),
-                                  &job_options, args...);
+  return detail::with_rewritten_call(nullptr, held.get(), detail::access::contents(shape),
+                                     detail::run_now(&job_options), args...);
 }
 
 /// The same with the default options.
@@ -70,8 +71,8 @@ template <class Kernel, class... Args,
           std::enable_if_t<std::is_same_v<Kernel, ptx_kernel>, int> = 0>
 report chunked_launch(const launch_shape& shape, const Kernel& kernel, Args... args) {
   const auto held = detail::access::contents(kernel);
-  return detail::launch_rewritten(nullptr, held.get(), detail::access::contents(shape),
-                                  detail::no_options{}, args...);
+  return detail::with_rewritten_call(nullptr, held.get(), detail::access::contents(shape),
+                                     detail::run_now(detail::no_options{}), args...);
 }
 
 }  // namespace chunked

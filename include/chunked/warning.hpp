@@ -22,6 +22,7 @@ enum class warning_cause {
   checkpoint_unused,       ///< One job after another has ended before its first save.
   device_launch,           ///< The kernel launches others, which follow a slice and not the grid.
   still_running,           ///< A slice has not ended after many budgets.
+  unbounded_graph,  ///< A job in a captured graph is one launch, or a watchdog may time it as one.
 };
 
 /// Something that a job's user should know. The job goes on.

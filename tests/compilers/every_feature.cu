@@ -121,6 +121,10 @@ int first_failure(const std::filesystem::path& checkpoint_file) {
       works_on_gpu([&](unsigned* out) {
         return chunked_launch(shape, stressed(), without_slice, out, steps);
       }),
+      works_on_gpu(
+          [&](unsigned* out) { return chunked::enqueue(shape, stressed(), by_warp, out).wait(); }),
+      works_on_gpu(
+          [&](unsigned* out) { return chunked::enqueue(shape, without_slice, out, steps).wait(); }),
       works_on_gpu([](unsigned* out) { return chunked::for_each(count, add_steps{out}); }),
       works_on_gpu([](unsigned* out) {
         return chunked::for_each_range(count, [=](std::uint64_t begin, std::uint64_t end) {

@@ -59,6 +59,19 @@ template <>
 struct counterpart<CUDA_GRAPH_INSTANTIATE_PARAMS>
     : stands_for<CUDA_GRAPH_INSTANTIATE_PARAMS, cudaGraphInstantiateParams> {};
 
+template <>
+struct counterpart<CUstreamCaptureStatus>
+    : stands_for<CUstreamCaptureStatus, cudaStreamCaptureStatus> {};
+template <>
+struct counterpart<const CUDA_KERNEL_NODE_PARAMS_v2>
+    : stands_for<CUDA_KERNEL_NODE_PARAMS_v2, const own::kernel_node> {};
+#if CUDA_VERSION >= 12040
+template <>
+struct counterpart<CUgraphNodeParams> : stands_for<CUgraphNodeParams, own::loop_node> {};
+template <>
+struct counterpart<const CUgraphEdgeData*> : stands_for<const CUgraphEdgeData*, const void*> {};
+#endif
+
 template <class Own, class Driver>
 constexpr bool declares = std::is_same_v<Own, counterpart_t<Driver>>;
 
@@ -88,13 +101,19 @@ TEST_CASE("the driver's functions are declared as the toolkit declares them") {
   STATIC_CHECK(declares<own::get_occupancy, PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050>);
   STATIC_CHECK(declares<own::launch_kernel, PFN_cuLaunchKernel_v4000>);
   STATIC_CHECK(declares<own::launch_cooperative_kernel, PFN_cuLaunchCooperativeKernel_v9000>);
-  STATIC_CHECK(declares<own::queue_device_copy, PFN_cuMemcpyDtoDAsync_v3020>);
+  STATIC_CHECK(declares<own::get_capture, PFN_cuStreamGetCaptureInfo_v11030>);
+  STATIC_CHECK(declares<own::set_capture, PFN_cuStreamUpdateCaptureDependencies_v11030>);
+  STATIC_CHECK(declares<own::get_dependencies, PFN_cuGraphNodeGetDependencies_v10000>);
+  STATIC_CHECK(declares<own::add_kernel, PFN_cuGraphAddKernelNode_v12000>);
+  STATIC_CHECK(declares<own::set_kernel, PFN_cuGraphExecKernelNodeSetParams_v12000>);
   STATIC_CHECK(declares<own::exchange_capture_mode, PFN_cuThreadExchangeStreamCaptureMode_v10010>);
 #if CUDA_VERSION >= 12040
   STATIC_CHECK(declares<own::load_function, PFN_cuFuncLoad_v12040>);
   STATIC_CHECK(declares<own::get_function_name, PFN_cuFuncGetName_v12030>);
   STATIC_CHECK(declares<own::count_functions, PFN_cuModuleGetFunctionCount_v12040>);
   STATIC_CHECK(declares<own::list_functions, PFN_cuModuleEnumerateFunctions_v12040>);
+  STATIC_CHECK(declares<own::create_condition, PFN_cuGraphConditionalHandleCreate_v12030>);
+  STATIC_CHECK(declares<own::add_node, PFN_cuGraphAddNode_v12030>);
 #endif
 }
 
@@ -150,4 +169,25 @@ TEST_CASE("the runtime's request to instantiate a graph has the layout of the dr
   STATIC_CHECK(offsetof(ours, uploadStream) == offsetof(theirs, hUploadStream));
   STATIC_CHECK(offsetof(ours, errNode_out) == offsetof(theirs, hErrNode_out));
   STATIC_CHECK(offsetof(ours, result_out) == offsetof(theirs, result_out));
+}
+
+TEST_CASE("the parameters of a graph's nodes have the layout of the driver's") {
+  using kernel = CUDA_KERNEL_NODE_PARAMS_v2;
+  STATIC_CHECK(offsetof(own::kernel_node, grid) == offsetof(kernel, gridDimX));
+  STATIC_CHECK(offsetof(own::kernel_node, block) == offsetof(kernel, blockDimX));
+  STATIC_CHECK(offsetof(own::kernel_node, shared_bytes) == offsetof(kernel, sharedMemBytes));
+  STATIC_CHECK(offsetof(own::kernel_node, arguments) == offsetof(kernel, kernelParams));
+  STATIC_CHECK(same_number(cudaStreamCaptureStatusActive, CU_STREAM_CAPTURE_STATUS_ACTIVE));
+  STATIC_CHECK(same_number(cudaStreamSetCaptureDependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+#if CUDA_VERSION >= 12040
+  using loop = own::loop_node;
+  STATIC_CHECK(offsetof(loop, condition) == offsetof(CUgraphNodeParams, conditional.handle));
+  STATIC_CHECK(offsetof(loop, loop_type) == offsetof(CUgraphNodeParams, conditional.type));
+  STATIC_CHECK(offsetof(loop, body_count) == offsetof(CUgraphNodeParams, conditional.size));
+  STATIC_CHECK(offsetof(loop, bodies) == offsetof(CUgraphNodeParams, conditional.phGraph_out));
+  STATIC_CHECK(offsetof(loop, owner) == offsetof(CUgraphNodeParams, conditional.ctx));
+  STATIC_CHECK(same_number(loop{}.node_type, CU_GRAPH_NODE_TYPE_CONDITIONAL));
+  STATIC_CHECK(same_number(loop{}.loop_type, CU_GRAPH_COND_TYPE_WHILE));
+  STATIC_CHECK(same_number(own::assigns_default, CU_GRAPH_COND_ASSIGN_DEFAULT));
+#endif
 }

@@ -28,6 +28,7 @@ TEST_CASE("closing a slice finds the first gap and the last start in a long wind
   for (word block = 0; block < frontier; ++block) flip(block);
   slice_view view;
   view.state = &state;
+  view.interrupted = &state.interrupted;
   view.ring = {marks.data(), log2_size};
   view.block_limit = 5 * lap;
   view.turns = static_cast<unsigned>(1 + random() % lap);

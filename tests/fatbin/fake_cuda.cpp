@@ -145,12 +145,6 @@ CUresult launch(CUfunction /*function*/, unsigned x, unsigned y, unsigned z, uns
   return CUDA_SUCCESS;
 }
 
-CUresult copy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
-  std::printf("copy %zu bytes from %llx to %llx, stream %p\n", bytes, from, to,
-              static_cast<void*>(stream));
-  return CUDA_SUCCESS;
-}
-
 }  // namespace
 
 std::size_t fake_cuda::kernel_count() { return registered; }
@@ -180,7 +174,6 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
   offer("cuModuleGetGlobal", get_variable);
   offer("cuLaunchKernel", launch<false>);
   offer("cuLaunchCooperativeKernel", launch<true>);
-  offer("cuMemcpyDtoDAsync", copy);
   offer("cuCtxPushCurrent", succeed);
   offer("cuCtxPopCurrent", succeed);
   offer("cuPointerGetAttribute", succeed);

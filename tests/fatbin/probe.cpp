@@ -68,7 +68,6 @@ void print_function_calls(module_handle loaded) {
   api.launch(function, {{1, 2, 3}, {4, 5, 6}, 7, cudaStreamLegacy, false}, arguments, "");
   api.launch(function, {{1, 2, 3}, {4, 5, 6}, 1ULL << 32, cudaStreamPerThread, true}, arguments,
              "");
-  api.queue_copy(variable.address, nullptr, 12, cudaStreamPerThread);
 
   void* no_function[4] = {};
   print_error([&] { api.module_of(reinterpret_cast<cudaFunction_t>(no_function)); });

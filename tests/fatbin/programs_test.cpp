@@ -102,7 +102,6 @@ TEST_CASE("the driver gets a rewritten job's calls, and its errors are explained
         "attributes 100 101 102 103 104 90 90 70000 50 110 111\n"
         "launch 1 2 3, 4 5 6, 7 bytes, stream 0x1, argument 42\n"
         "cooperative launch 1 2 3, 4 5 6, 2147483647 bytes, stream 0x2, argument 42\n"
-        "copy 12 bytes from 0 to 1000, stream 0x2\n"
         "misuse chunked: the kernel's handle is not a CUfunction of a loaded module. For a "
         "CUkernel or a cudaKernel_t, pass what cuKernelGetFunction gives.\n"
         "unload\n"

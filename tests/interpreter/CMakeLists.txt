@@ -1,6 +1,6 @@
 # An interpreter of PTX, on which the tests run kernels without a GPU. See interpreted_cuda.hpp.
 # Whatever links it also links the library, in the mode that it chooses.
-add_library(ptx_interpreter STATIC interpreted_cuda.cpp)
+add_library(ptx_interpreter STATIC interpreted_cuda.cpp interpreted_graphs.cpp)
 chunked_join_sources(ptx_interpreter
   declaration.cpp
   parse_body.cpp
@@ -25,7 +25,7 @@ chunked_join_sources(ptx_interpreter
   system_calls.cpp
   warp_instructions.cpp
   OPTIONS -O2 -ffp-contract=off)
-set_source_files_properties(interpreted_cuda.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(interpreted_cuda.cpp interpreted_graphs.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(ptx_interpreter PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_compile_definitions(ptx_interpreter PRIVATE CHUNKED_COMPILED)
 target_link_libraries(ptx_interpreter PUBLIC chunked::chunked)

@@ -43,7 +43,9 @@ area parameter_area(thread& self, word window) {
 std::byte* locate_global(thread& self, word address, std::size_t bytes, bool writes) {
   const device_memory::region* const found = self.launch->target.memory.find(address);
   if (found == nullptr) refuse_access("out-of-bounds", "global", address, bytes);
-  if (writes && found->use == memory_use::constants)
+  // A device lets any kernel write a constant at its global address, but only this one should.
+  if (writes && found->use == memory_use::constants &&
+      self.launch->request.kernel->name != "chunked_copy_constants")
     refuse_access("writing", "constant", address, bytes);
   return within({"global", found->data, found->bytes, address_of(found->data)}, address, bytes);
 }

@@ -13,6 +13,7 @@ constexpr std::size_t gap_bytes = 256;
 }  // namespace
 
 device_memory::~device_memory() {
+  end_loans();
   for (const region& each : regions_) ::operator delete(each.data, region_alignment);
 }
 
@@ -31,6 +32,16 @@ bool device_memory::release(word address, memory_use use) noexcept {
   ::operator delete(found->data, region_alignment);
   regions_.erase(found);
   return true;
+}
+
+void device_memory::lend(std::byte* data, std::size_t bytes) {
+  if (find(address_of(data)) != nullptr) return;
+  regions_.insert(first_after(address_of(data)), {data, bytes, memory_use::lent});
+}
+
+void device_memory::end_loans() {
+  const auto is_lent = [](const region& each) { return each.use == memory_use::lent; };
+  regions_.erase(std::remove_if(regions_.begin(), regions_.end(), is_lent), regions_.end());
 }
 
 const device_memory::region* device_memory::find(word address) const {

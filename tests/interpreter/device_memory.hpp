@@ -9,7 +9,7 @@
 namespace test::interpreter {
 
 /// `mapped` is the host's, and `heap` comes from a kernel's malloc.
-enum class memory_use { allocated, mapped, heap, variable, constants };
+enum class memory_use { allocated, mapped, heap, variable, constants, lent };
 
 inline word address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
@@ -31,6 +31,9 @@ class device_memory {
   std::byte* allocate(std::size_t bytes, memory_use use);
   /// False if no allocation for that use starts at the address.
   bool release(word address, memory_use use) noexcept;
+  /// Adds memory of the caller's, unless it has that already.
+  void lend(std::byte* data, std::size_t bytes);
+  void end_loans();
   /// The region that holds the address, or null.
   [[nodiscard]] const region* find(word address) const;
   [[nodiscard]] std::size_t bytes_used_for(memory_use use) const;

@@ -104,6 +104,19 @@ std::size_t interpreted_cuda::allocated_bytes() const {
 
 std::size_t interpreted_cuda::loaded_modules() const { return state_->modules.size(); }
 
+std::vector<std::size_t> interpreted_cuda::parameter_sizes(cudaFunction_t function) const {
+  std::vector<std::size_t> sizes;
+  for (const auto& each : state_->kernel_at(function).code->kernel_parameters)
+    sizes.push_back(each.bytes);
+  return sizes;
+}
+
+void interpreted_cuda::lend(const void* memory, std::size_t bytes) {
+  state_->device.memory.lend(static_cast<std::byte*>(const_cast<void*>(memory)), bytes);
+}
+
+void interpreted_cuda::end_loans() { state_->device.memory.end_loans(); }
+
 void interpreted_cuda::free_idle_memory() { detail::workspace_lease::free_idle(*this); }
 
 chunked::duration interpreted_cuda::host_time() const {
@@ -257,15 +270,6 @@ bool interpreted_cuda::deepen_stack(detail::context_id /*context*/, std::size_t 
   return can_deepen_stack;
 }
 
-void interpreted_cuda::queue_copy(void* to, const void* from, std::size_t bytes,
-                                  cudaStream_t stream) {
-  if (on_step) on_step({stream_step::action::copy, stream, nullptr});
-  if (bytes > bytes_after(to).value_or(0) || bytes > bytes_after(from).value_or(0)) {
-    check(cudaErrorInvalidValue, "copying on the device");
-  }
-  std::memmove(to, from, bytes);
-}
-
 void interpreted_cuda::check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess)
     throw detail::cuda_failure(status, doing, "interpreted", "interpreted");
@@ -393,10 +397,6 @@ void interpreted_cuda::copy(void* to, const void* from, std::size_t bytes, cudaS
   std::memcpy(to, from, bytes);
 }
 
-void interpreted_cuda::queue_wait(cudaStream_t stream, cudaEvent_t event, const char* /*doing*/) {
-  if (on_step) on_step({stream_step::action::wait, stream, event});
-}
-
 cudaError_t interpreted_cuda::exchange_capture_mode(cudaStreamCaptureMode& mode) noexcept {
   std::swap(mode, capture_mode_);
   return cudaSuccess;
@@ -411,8 +411,7 @@ cudaEvent_t interpreted_cuda::create_event(detail::event_use /*use*/) {
 
 void interpreted_cuda::destroy(cudaEvent_t event) noexcept { state_->events.erase(event); }
 
-void interpreted_cuda::record(cudaEvent_t event, cudaStream_t stream, const char* /*doing*/) {
-  if (on_step) on_step({stream_step::action::record, stream, event});
+void interpreted_cuda::record(cudaEvent_t event, cudaStream_t /*stream*/, const char* /*doing*/) {
   recorded_time(event) = host_time();
 }
 

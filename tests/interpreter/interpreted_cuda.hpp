@@ -25,15 +25,6 @@ struct interpreted_launch {
   std::uint64_t instructions{};  ///< Of all threads together.
 };
 
-/// A call that matters to the order of work on different streams.
-struct stream_step {
-  enum class action : std::uint8_t { copy, record, wait };
-
-  action does;
-  cudaStream_t stream;
-  cudaEvent_t event;  ///< Null for a copy.
-};
-
 /// Stands in for CUDA with an interpreter of PTX, which shares no code with the library.
 ///
 /// All streams are one, and work runs as it is queued. Device memory is the host's, so a test can
@@ -58,13 +49,12 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   /// If set, it gets each text that is loaded, and returns the one to load in its place.
   std::function<std::string(std::string)> on_load;
-  /// If set, it sees each copy on the device, each record of an event and each wait for one.
-  std::function<void(const stream_step&)> on_step;
   /// The level of optimisation of each load.
   std::vector<unsigned> load_levels;
   /// The bytes that each call of deepen_stack() has asked for, and what it answers.
   std::vector<std::size_t> stack_requests;
   bool can_deepen_stack = true;
+  chunked::watchdog watchdog;
 
   /// Makes a kernel of a loaded module known by an address on the host, as the runtime does.
   void register_kernel(const void* host_address, module_handle loaded, const std::string& name,
@@ -80,6 +70,10 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
   std::string& printed();
   [[nodiscard]] std::size_t allocated_bytes() const;
   [[nodiscard]] std::size_t loaded_modules() const;
+  [[nodiscard]] std::vector<std::size_t> parameter_sizes(cudaFunction_t function) const;
+  /// Lets kernels reach memory that may not be the device's, until end_loans().
+  void lend(const void* memory, std::size_t bytes);
+  void end_loans();
   void free_idle_memory();
   void set_device(int ordinal) { device_ = ordinal; }
   [[nodiscard]] chunked::duration host_time() const override;
@@ -106,7 +100,6 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
   void launch(cudaFunction_t function, const chunked::detail::launch_config& config,
               void** arguments, const char* doing) override;
   bool deepen_stack(chunked::detail::context_id context, std::size_t more_bytes) override;
-  void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) override;
 
   // cuda_api. Its kernels are the addresses that were registered.
 
@@ -119,7 +112,7 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
   int current_device() override { return device_; }
   void return_to_device(int ordinal) noexcept override { device_ = ordinal; }
   int attribute(cudaDeviceAttr which) override;
-  chunked::watchdog current_watchdog() override { return {}; }
+  chunked::watchdog current_watchdog() override { return watchdog; }
   bool may_spin() override { return true; }
   chunked::detail::cuda_context current_context() override { return {this, context_}; }
   int driver_version() override { return CUDART_VERSION; }
@@ -151,7 +144,7 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   cudaStream_t create_urgent_stream() override { return nullptr; }
   void destroy(cudaStream_t /*stream*/) noexcept override {}
-  void queue_wait(cudaStream_t stream, cudaEvent_t event, const char* doing) override;
+  void queue_wait(cudaStream_t /*stream*/, cudaEvent_t /*event*/, const char* /*doing*/) override {}
   void await_stream(cudaStream_t /*stream*/) noexcept override {}
   void check_not_capturing(cudaStream_t /*stream*/) override {}
   cudaError_t exchange_capture_mode(cudaStreamCaptureMode& mode) noexcept override;

@@ -81,6 +81,13 @@ word call_system(thread& self, const std::string& name, const std::vector<word>&
     if (arguments[0] == 0 || memory.release(arguments[0], memory_use::heap)) return 0;
     fail("free of " + to_hex(arguments[0]) + ", which is not from malloc");
   }
+  if (name == "cudaGraphSetConditional" && arguments.size() == 2) {
+    // A condition is the address of its value.
+    const auto value = static_cast<unsigned>(arguments[1]);
+    std::memcpy(locate(self, state_space::global, arguments[0], sizeof value, true), &value,
+                sizeof value);
+    return 0;
+  }
   if (name == "__assertfail" && !arguments.empty()) {
     fail("assertion failed: " + read_string(self, arguments[0]));
   }

@@ -197,25 +197,27 @@ TEST_CASE("idle workspaces of two contexts are lent and freed apart, wherever th
   simulated_cuda first({});
   simulated_cuda second({});
   const auto lease = [](simulated_cuda& cuda) {
-    return workspace_lease(cuda, cuda.current_context().id, 1);
+    auto made = std::make_unique<workspace_lease>();
+    made->fit(cuda, cuda.current_context().id, 1);
+    return made;
   };
   std::array<const void*, 2> of_second{};
   {
     // They become idle in turns, and the last two of `first` side by side.
-    const workspace_lease front = lease(first);
-    workspace_lease early = lease(second);
-    const workspace_lease middle = lease(first);
-    workspace_lease late = lease(second);
-    const workspace_lease back = lease(first);
-    const workspace_lease last = lease(first);
-    of_second = {early->state(), late->state()};
+    const auto front = lease(first);
+    const auto early = lease(second);
+    const auto middle = lease(first);
+    const auto late = lease(second);
+    const auto back = lease(first);
+    const auto last = lease(first);
+    of_second = {(*early)->state(), (*late)->state()};
   }
   const std::size_t held_by_second = second.allocated_bytes();
   const auto check_second_is_reused = [&] {
-    workspace_lease early = lease(second);
-    workspace_lease late = lease(second);
-    CHECK(early->state() == of_second[0]);
-    CHECK(late->state() == of_second[1]);
+    const auto early = lease(second);
+    const auto late = lease(second);
+    CHECK((*early)->state() == of_second[0]);
+    CHECK((*late)->state() == of_second[1]);
     CHECK(second.allocated_bytes() == held_by_second);
   };
 

@@ -29,8 +29,7 @@ void restore_and_save(const saved_work& saved, std::uint64_t shared_bytes) {
   job_state state{};
   slice_view view;
   view.state = &state;
-  view.ring = {marks.data(), 8};
-  view.loop_marks = marks.data() + marks.size() / 2;
+  view.ring = {marks.data(), 8, static_cast<unsigned>(marks.size() / 2)};
   view.pool = lay_out_pool(with_room_for({saved.blocks, 2, 2, 64, shared_bytes}, saved), 1 << 20);
   std::vector<std::byte> pool(view.pool.size_bytes());
   place_pool(view.pool, pool.data());

@@ -1,5 +1,5 @@
 # The rewriter without a GPU: its parts, its output on the interpreter and through ptxas, and its
-# executor, whose tests are in ../rewritten.
+# executor, whose tests are in ../rewritten and ../queue.
 
 # All are one source, so that the rewriter is compiled and linted once.
 add_library(ptx_cases STATIC)
@@ -22,6 +22,8 @@ chunked_join_sources(ptx_cases
   joins_test.cpp
   uniformity_test.cpp
   waits_test.cpp
+  ../queue/captures_test.cpp
+  ../queue/streams_test.cpp
   ../rewritten/batches_test.cpp
   ../rewritten/checkpoint_test.cpp
   ../rewritten/executor_test.cpp

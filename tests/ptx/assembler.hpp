@@ -31,6 +31,13 @@ class assembler {
     if (text.find(closing_kernel) != std::string::npos) modules_.push_back(text);
   }
 
+  /// For a module that is not a rewritten one.
+  static void check_alone(const std::string& text) {
+    const shell folder;
+    for (const std::string& architecture : {std::string("75"), newest(folder)})
+      run_ptxas(folder, text, "sm_" + architecture);
+  }
+
   void check() const {
     REQUIRE(!modules_.empty());
     const shell folder;
@@ -87,10 +94,15 @@ class assembler {
       version = std::max(version, text.substr(0, text.find('\n')));
     }
     const std::string target = architecture == "75" ? "75" : "90";
-    folder.write("all.ptx", version + "\n.target sm_" + target + "\n.address_size 64\n" + code);
+    run_ptxas(folder, version + "\n.target sm_" + target + "\n.address_size 64\n" + code,
+              kind + architecture);
+  }
+
+  static void run_ptxas(const shell& folder, const std::string& text, const std::string& target) {
+    folder.write("all.ptx", text);
     const command_result result =
-        folder.run("\"$PROGRAMS/ptx/ptxas\" -O0 -arch=" + kind + architecture + " all.ptx");
-    INFO(kind << architecture << ": " << result.err.substr(0, 2000));
+        folder.run("\"$PROGRAMS/ptx/ptxas\" -O0 -arch=" + target + " all.ptx");
+    INFO(target << ": " << result.err.substr(0, 2000));
     CHECK(result.status == 0);
   }
 

@@ -1,6 +1,7 @@
 #include <ptx/interpreted_job.hpp>
 
 #include <chunked/detail/cuda/cuda_handles.hpp>
+#include <chunked/detail/queue/queued_calls.hpp>
 #include <chunked/detail/rewritten/rewritten_job.hpp>
 
 #include <algorithm>
@@ -14,6 +15,17 @@ namespace detail = chunked::detail;
 chunked::report run_interpreted(interpreted_cuda& cuda, const detail::rewritten_call& call,
                                 const chunked::options& options) {
   return detail::run_rewritten_job(detail::rewritten_job<>{cuda, cuda, call}, &options);
+}
+
+chunked::queued_job queue_interpreted(interpreted_cuda& cuda, interpreted_graphs& graphs,
+                                      const detail::rewritten_call& call,
+                                      const chunked::options& options) {
+  return detail::access::make_on_host<chunked::queued_job>(
+      detail::queue_rewritten_job<void>(graphs, {cuda, cuda, call}, &options, nullptr));
+}
+
+interpreted_module::~interpreted_module() {
+  if (graphs_) cuda_->free_idle_memory();
 }
 
 interpreted_module::interpreted_module(interpreted_cuda& cuda, std::string ptx)
@@ -45,21 +57,36 @@ words interpreted_module::launch(const kernel_case& kernel) {
   });
 }
 
-words interpreted_module::run_job(const kernel_case& kernel, const chunked::options& options) {
+template <class Run>
+words interpreted_module::with_call(const kernel_case& kernel, const Run& run) {
   return with_buffers(kernel, [&](cudaFunction_t function, unsigned* out, unsigned* in) {
     if (!last_kernel_ || last_kernel_->loaded != function) {
       last_kernel_ = std::make_unique<detail::given_ptx>();
       last_kernel_->text = ptx_;
       last_kernel_->loaded = function;
     }
+    report_ = detail::with_rewritten_call(
+        is_registered_ ? this : nullptr, is_registered_ ? nullptr : last_kernel_.get(),
+        kernel.config, [&](const detail::rewritten_call& call) { return run(call, out, in); }, out,
+        in, kernel.n);
+  });
+}
+
+words interpreted_module::run_job(const kernel_case& kernel, const chunked::options& options) {
+  return with_call(kernel, [&](const detail::rewritten_call& call, unsigned* out, unsigned* in) {
     chunked::options own = options;
     own.checkpoint.keep(out, kernel.output_words).input(in, kernel.input.size());
-    const auto run = [&](const detail::rewritten_call& call) {
-      return run_interpreted(*cuda_, call, own);
-    };
-    report_ = detail::with_rewritten_call(is_registered_ ? this : nullptr,
-                                          is_registered_ ? nullptr : last_kernel_.get(),
-                                          kernel.config, run, out, in, kernel.n);
+    return run_interpreted(*cuda_, call, own);
+  });
+}
+
+words interpreted_module::run_queued_job(const kernel_case& kernel,
+                                         const chunked::options& options) {
+  if (!graphs_) graphs_ = std::make_unique<interpreted_graphs>(*cuda_);
+  return with_call(kernel, [&](const detail::rewritten_call& call, unsigned*, unsigned*) {
+    chunked::queued_job job = queue_interpreted(*cuda_, *graphs_, call, options);
+    if (after_queueing) after_queueing();
+    return job.wait();
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <interpreter/interpreted_cuda.hpp>
+#include <interpreter/interpreted_graphs.hpp>
 #include <support/observer.hpp>
 
 #include <chunked/chunked.hpp>
@@ -8,6 +9,7 @@
 #include <chunked/detail/entry/rewritten_call.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +21,10 @@ using words = std::vector<unsigned>;
 /// The library's own executor, on the interpreter.
 chunked::report run_interpreted(interpreted_cuda& cuda, const chunked::detail::rewritten_call& call,
                                 const chunked::options& options);
+
+chunked::queued_job queue_interpreted(interpreted_cuda& cuda, interpreted_graphs& graphs,
+                                      const chunked::detail::rewritten_call& call,
+                                      const chunked::options& options);
 
 /// A kernel `(unsigned* out, const unsigned* in, int n)`, and how to launch it.
 struct kernel_case {
@@ -34,9 +40,16 @@ struct kernel_case {
 class interpreted_module {
  public:
   interpreted_module(interpreted_cuda& cuda, std::string ptx);
+  interpreted_module(const interpreted_module&) = delete;
+  interpreted_module& operator=(const interpreted_module&) = delete;
+  ~interpreted_module();
 
   words launch(const kernel_case& kernel);
   words run_job(const kernel_case& kernel, const chunked::options& options);
+  /// Queues it, and waits for it. Only one module of a device may.
+  words run_queued_job(const kernel_case& kernel, const chunked::options& options);
+  /// If set, it comes between those two.
+  std::function<void()> after_queueing;
 
   /// Makes later jobs name this kernel by an address, as a program's own, with this as its PTX.
   void register_kernel(const std::string& name, std::vector<chunked::detail::ptx_source> sources);
@@ -50,11 +63,15 @@ class interpreted_module {
  private:
   template <class Run>
   words with_buffers(const kernel_case& kernel, const Run& run);
+  /// `run` takes the call and its two buffers, and returns the report.
+  template <class Run>
+  words with_call(const kernel_case& kernel, const Run& run);
 
   interpreted_cuda* cuda_;
   std::string ptx_;
   chunked::detail::module_handle module_;
   std::unique_ptr<chunked::detail::given_ptx> last_kernel_;
+  std::unique_ptr<interpreted_graphs> graphs_;
   bool is_registered_{};
   chunked::report report_;
 };

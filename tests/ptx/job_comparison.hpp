@@ -55,6 +55,13 @@ class job_comparison {
     return module.report().slices;
   }
 
+  /// The same for one that is queued.
+  std::uint64_t check_queued_job(const chunked::options& options) {
+    CAPTURE(options.stress, options.budget.count());
+    CHECK((module.run_queued_job(kernel_, options) == expected_));
+    return module.report().slices;
+  }
+
   /// Whether the last module that was loaded can suspend threads.
   [[nodiscard]] bool suspends() const { return last_loaded.find("$suspend:") != std::string::npos; }
 

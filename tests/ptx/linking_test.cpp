@@ -96,34 +96,24 @@ TEST_CASE("a variable whose name begins like a compiler's literal is still the o
   CHECK(module.report().slices > 1);
 }
 
-TEST_CASE("a job copies its constants only after a job on another stream has copied its own") {
-  using action = stream_step::action;
-  std::vector<stream_step> steps;
+TEST_CASE("a job copies constants of any size, but not while another job is copying them") {
+  const std::string text =
+      kernel_text(repeated() + R"(ld.const.u32 %x, [table+4092]; ld.const.u8 %r0, [odd+298];
+                      add.u32 %x, %x, %r0;)",
+                  ".const .u32 table[1024]; .const .b8 odd[299];");
   interpreted_cuda cuda(test_gpu());
-  cuda.on_step = [&](const stream_step& step) { steps.push_back(step); };
-  interpreted_module module(
-      cuda, kernel_text(repeated() + "ld.const.u32 %x, [fixed];", ".const .u32 fixed = 5;"));
-  // Returns the job's copy, with the steps before and after it.
-  const auto around_copy_on = [&](cudaStream_t stream) {
-    steps = {{action::record, nullptr, nullptr}};
-    kernel_case kernel = main_kernel(1, 1, 10);
-    kernel.config.stream = stream;
-    CHECK(module.run_job(kernel, stressed()) == words{5});
-    const auto copy = std::find_if(steps.begin(), steps.end(), [](const stream_step& step) {
-      return step.does == action::copy;
-    });
-    REQUIRE(steps.end() - copy >= 2);
-    return std::vector<stream_step>(copy - 1, copy + 2);
-  };
-  const std::vector<stream_step> first = around_copy_on(cudaStreamLegacy);
-  CHECK(first[2].does == action::record);
-  CHECK(first[2].stream == first[1].stream);
-
-  const std::vector<stream_step> second = around_copy_on(cudaStreamPerThread);
-  REQUIRE(second[1].stream != first[1].stream);
-  CHECK(second[0].does == action::wait);
-  CHECK(second[0].stream == second[1].stream);
-  CHECK(second[0].event == first[2].event);
+  interpreted_module module(cuda, text);
+  module.variable("table")[1023] = 500;
+  reinterpret_cast<unsigned char*>(module.variable("odd"))[298] = 7;
+  SECTION("alone") { CHECK(module.run_job(main_kernel(1, 1, 10), stressed()) == words{507}); }
+  SECTION("with the lock taken") {
+    cuda.gpu().instruction_limit = 200'000;
+    cuda.on_load = [](const std::string& loaded) {
+      return replaced(loaded, ".u32 chunked_constants_lock;", ".u32 chunked_constants_lock = 1;");
+    };
+    CHECK_THROWS_AS(module.run_job(main_kernel(1, 1, 10), stressed()), interpreter_error);
+    CHECK(cuda.launches().empty());
+  }
 }
 
 TEST_CASE("a pointer to a constant that a job stores or compares is one to the original's") {

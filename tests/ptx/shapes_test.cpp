@@ -68,6 +68,7 @@ void check_all_modes(const std::string& ptx, unsigned left_out, unsigned seed, a
     job_comparison jobs(own, case_of(one), gpu_for(one, seed), &outputs);
     check_under_stress(one, jobs);
     jobs.check_job(quiet(30us));
+    jobs.check_queued_job(quiet(30us));
     jobs.check_job(stressed(chunked::suspend_in::outer_loops));
   });
   outputs.check();

@@ -215,6 +215,7 @@ TEST_CASE("blocks that wait for earlier ones get their turns, in whatever order 
     jobs.cuda.gpu().shuffles_blocks = true;
     CHECK(jobs.check_job(stressed()) > 8);
     CHECK(jobs.check_job(quiet(30us)) > 1);
+    CHECK(jobs.check_queued_job(seed % 2 == 0 ? stressed() : quiet(30us)) > 1);
   }
 }
 
@@ -234,6 +235,8 @@ TEST_CASE("a cooperative grid is launched whole, and refused if it does not fit"
   CHECK(jobs.cuda.launches().at(0).config.grid.x == 4);
   CHECK(jobs.cuda.launches().at(0).config.cooperative);
   jobs.check_job(quiet(30us));
+  CHECK(jobs.check_queued_job(stressed()) > 4);
+  jobs.check_queued_job(quiet(30us));
 
   jobs.cuda.launches().clear();
   kernel.config.grid.x = 5;

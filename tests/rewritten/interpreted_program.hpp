@@ -52,6 +52,8 @@ class interpreted_program {
         nullptr, &kernel_, {grid, block, 0, cudaStreamLegacy}, run, arguments...);
   }
 
+  [[nodiscard]] const chunked::detail::given_ptx& kernel() const { return kernel_; }
+
   interpreted_cuda cuda;
 
  private:

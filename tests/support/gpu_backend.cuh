@@ -46,6 +46,13 @@ class backend {
 
   [[nodiscard]] backend after_restart(unsigned /*restart*/) const { return *this; }
 
+  /// The same device, on which launch() queues its job and waits for it.
+  [[nodiscard]] backend queued() const {
+    backend other = *this;
+    other.queues_ = true;
+    return other;
+  }
+
   /// Runs `job` with options whose slices are cut short at random moments.
   template <class Job>
   auto interrupted(const chunked::options& options, const Job& job) const {
@@ -71,8 +78,10 @@ class backend {
   chunked::report launch(const launch_size& size, const chunked::options& options,
                          void (*kernel)(Params...), Args... args) const {
     allow_shared(kernel, size);
-    const chunked::launch_shape shape{size.grid, size.block, size.dynamic_bytes};
-    return chunked_launch(size.cooperative ? shape.cooperative() : shape, options, kernel, args...);
+    chunked::launch_shape shape{size.grid, size.block, size.dynamic_bytes};
+    if (size.cooperative) shape = shape.cooperative();
+    return queues_ ? chunked::enqueue(shape, options, kernel, args...).wait()
+                   : chunked_launch(shape, options, kernel, args...);
   }
 
   template <class... Params, class... Args>
@@ -105,6 +114,7 @@ class backend {
   }
 
   unsigned multiprocessors_{};
+  bool queues_{};
 };
 
 }  // namespace test

@@ -58,6 +58,13 @@ class backend {
     return backend(other);
   }
 
+  /// The same device, on which launch() queues its job and waits for it.
+  [[nodiscard]] backend queued() const {
+    backend other = *this;
+    other.queues_ = true;
+    return other;
+  }
+
   /// Runs `job` with options whose slices are cut short at random moments.
   template <class Job>
   auto interrupted(const chunked::options& options, const Job& job) const {
@@ -84,7 +91,9 @@ class backend {
   template <class... Params, class... Args>
   chunked::report launch(const launch_size& size, const chunked::options& options,
                          void (*kernel)(Params...), Args... args) const {
-    return simulated_cuda(gpu_).chunked_launch(size, options, kernel, args...);
+    simulated_cuda cuda(gpu_);
+    return queues_ ? cuda.enqueue(size, options, kernel, args...).wait()
+                   : cuda.chunked_launch(size, options, kernel, args...);
   }
 
   template <class... Params, class... Args>
@@ -94,6 +103,7 @@ class backend {
 
  private:
   simulated_gpu gpu_;
+  bool queues_{};
 };
 
 }  // namespace test

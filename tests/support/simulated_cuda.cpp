@@ -23,12 +23,12 @@ constexpr std::align_val_t alignment{256};
 
 std::atomic<detail::context_id> last_context{0};
 
-detail::kernel_limits limits_of(const simulated_gpu& gpu) {
-  // Blocks with a partial warp, and on some devices short bands, so that a quick test has several.
-  return {gpu.ring_log2, gpu.ring_log2, 33, gpu.seed % 2 == 0 ? 3U : 4096U};
-}
-
 }  // namespace
+
+detail::kernel_limits simulated_cuda::limits() const {
+  // Blocks with a partial warp, and on some devices short bands, so that a quick test has several.
+  return {gpu_.ring_log2, gpu_.ring_log2, 33, gpu_.seed % 2 == 0 ? 3U : 4096U};
+}
 
 simulated_cuda::simulated_cuda(const simulated_gpu& gpu)
     : gpu_(gpu),
@@ -40,7 +40,8 @@ simulated_cuda::simulated_cuda(const simulated_gpu& gpu)
                  const auto& view = *static_cast<detail::slice_view*>(arguments[0]);
                  if (view.state == nullptr) return;
                  close_slice(view, **static_cast<detail::slice_record**>(arguments[1]));
-               }},
+               },
+               {sizeof(detail::slice_view), sizeof(void*)}},
       shared_start_{0,
                     [this](void** arguments) {
                       **static_cast<detail::word**>(arguments[0]) = gpu_.shared_start;
@@ -54,13 +55,13 @@ simulated_cuda::~simulated_cuda() { free_idle_memory(); }
 chunked::report simulated_cuda::run(const detail::kernel_call& erased,
                                     const chunked::options& options) {
   slice_ = erased.slice.value;
-  return run_call(detail::launch_job{*this, erased, limits_of(gpu_)}, &options);
+  return run_call(detail::launch_job{*this, erased, limits()}, &options);
 }
 
 chunked::report simulated_cuda::run(const detail::item_call& erased,
                                     const chunked::options& options) {
   slice_ = erased.slice.value;
-  return run_call(detail::item_job{*this, erased, limits_of(gpu_)}, &options);
+  return run_call(detail::item_job{*this, erased, limits()}, &options);
 }
 
 chunked::report simulated_cuda::for_each_range(
@@ -146,7 +147,7 @@ detail::kernel_traits simulated_cuda::traits_of(const detail::kernel_handle& /*c
 void simulated_cuda::launch(const void* code, const detail::launch_config& config, void** arguments,
                             const char* /*doing*/) {
   const kernel& launched = *static_cast<const kernel*>(code);
-  if (&launched != &closing_ && &launched != &shared_start_) {
+  if (slice_ != nullptr && &launched != &closing_ && &launched != &shared_start_) {
     // Both kinds of slice begin with their view.
     view_ = *static_cast<const detail::slice_view*>(slice_);
     // An interrupt may also reach the next slice before it starts.

@@ -13,13 +13,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
+#include <memory>
 #include <random>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+namespace chunked::detail {
+struct kernel_limits;
+}  // namespace chunked::detail
+
 namespace test {
+
+class interpreted_graphs;
 
 /// Stands in for CUDA with the block simulator, so that the library's own executors run on it.
 ///
@@ -37,14 +45,18 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
   template <class... Params, class... Args>
   chunked::report chunked_launch(const launch_size& size, const chunked::options& options,
                                  void (*function)(Params...), Args... args) {
-    using slice = chunked::detail::nth_t<sizeof...(Args), Params...>;
-    const kernel code{size.static_bytes, [function](void** arguments) {
-                        call<slice, Args...>(function, arguments,
-                                             std::index_sequence_for<Args...>{});
-                      }};
-    return chunked::detail::with_kernel_call<slice>(
-        describe(code), {size.grid, size.block, size.dynamic_bytes, nullptr, size.cooperative},
-        [&](const chunked::detail::kernel_call& erased) { return run(erased, options); }, args...);
+    return with_call(
+        size, [&](const chunked::detail::kernel_call& erased) { return run(erased, options); },
+        function, args...);
+  }
+
+  /// The job runs as graphs() has it run.
+  template <class... Params, class... Args>
+  chunked::queued_job enqueue(const launch_size& size, const chunked::options& options,
+                              void (*function)(Params...), Args... args) {
+    return with_call(
+        size, [&](const chunked::detail::kernel_call& erased) { return queue(erased, options); },
+        function, args...);
   }
 
   template <class Function>
@@ -72,6 +84,8 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
 
   // What a test may do and see besides.
 
+  chunked::watchdog watchdog;
+  interpreted_graphs& graphs();
   void set_device(int ordinal) { device_ = ordinal; }
   [[nodiscard]] std::size_t allocated_bytes() const;
   [[nodiscard]] chunked::duration host_time() const override;
@@ -88,7 +102,7 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
   int current_device() override { return device_; }
   void return_to_device(int ordinal) noexcept override { device_ = ordinal; }
   int attribute(cudaDeviceAttr which) override;
-  chunked::watchdog current_watchdog() override { return {}; }
+  chunked::watchdog current_watchdog() override { return watchdog; }
   bool may_spin() override { return true; }
   chunked::detail::cuda_context current_context() override { return {this, context_}; }
   int driver_version() override { return 0; }
@@ -147,7 +161,24 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
   struct kernel {
     std::size_t static_bytes;
     std::function<void(void** arguments)> thread;
+    std::vector<std::size_t> parameter_sizes{};
   };
+
+  struct queue_parts;
+
+  template <class Run, class... Params, class... Args>
+  auto with_call(const launch_size& size, const Run& use, void (*function)(Params...),
+                 Args... args) {
+    using slice = chunked::detail::nth_t<sizeof...(Args), Params...>;
+    const auto thread = [function](void** arguments) {
+      call<slice, Args...>(function, arguments, std::index_sequence_for<Args...>{});
+    };
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an argument may well be a pointer
+    kernels_.push_back({size.static_bytes, thread, {sizeof(Args)..., sizeof(slice)}});
+    return chunked::detail::with_kernel_call<slice>(
+        describe(kernels_.back()),
+        {size.grid, size.block, size.dynamic_bytes, nullptr, size.cooperative}, use, args...);
+  }
 
   template <class Slice, class... Args, class Function, std::size_t... Index>
   static void call(Function function, void** arguments, std::index_sequence<Index...> /*indices*/) {
@@ -161,6 +192,9 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
 
   chunked::report run(const chunked::detail::kernel_call& erased, const chunked::options& options);
   chunked::report run(const chunked::detail::item_call& erased, const chunked::options& options);
+  chunked::queued_job queue(const chunked::detail::kernel_call& erased,
+                            const chunked::options& options);
+  [[nodiscard]] chunked::detail::kernel_limits limits() const;
   void interrupt_at_random();
 
   simulated_gpu gpu_;
@@ -170,6 +204,8 @@ class simulated_cuda final : public chunked::detail::cuda_api, public virtual_cl
   int device_{};
   cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeGlobal;
   int block_warps_{};  ///< Of the kernel whose occupancy was asked for last.
+  std::list<kernel> kernels_;
+  std::shared_ptr<queue_parts> queue_;
   kernel closing_;
   kernel shared_start_;
   chunked::detail::helper_kernels helpers_;

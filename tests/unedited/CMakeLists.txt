@@ -50,12 +50,20 @@ set_target_properties(unedited_device_launch PROPERTIES CUDA_SEPARABLE_COMPILATI
 
 chunked_add_tests(gpu_unedited SOURCES special_kernels.cu PROPERTIES RESOURCE_LOCK gpu)
 chunked_join_sources(gpu_unedited_tests jobs_gpu_test.cpp kernels_gpu_test.cpp
-                     ptx_kernel_gpu_test.cpp restarts_gpu_test.cpp yields_gpu_test.cpp OPTIONS -O0)
+                     ptx_kernel_gpu_test.cpp restarts_gpu_test.cpp yields_gpu_test.cpp
+                     ../queue/captures_gpu_test.cpp ../queue/streams_gpu_test.cpp OPTIONS -O0)
 chunked_embed_ptx(gpu_unedited_tests)
 target_link_libraries(gpu_unedited_tests PRIVATE
   unedited_shapes unedited_shape_tests unedited_twin unedited_library unedited_without_ptx
   unedited_device_launch kernel_generator)
 add_dependencies(gpu_unedited_tests unedited_victim)
+# Each of these leaves its process unable to use the GPU.
+foreach(ending exit stray)
+  set(name "gpu_unedited/a queued job ends in: ${ending}")
+  add_test(NAME "${name}" COMMAND gpu_unedited_tests "[${ending}]")
+  set_tests_properties("${name}" PROPERTIES LABELS gpu_unedited ${skip_rule} TIMEOUT 60
+                       RESOURCE_LOCK gpu)
+endforeach()
 
 # The program gpu_unedited_<build>_tests, which runs the shapes of another build at their quick
 # sizes. It is one test, so that the driver compiles the module only once.

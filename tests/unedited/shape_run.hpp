@@ -7,6 +7,7 @@
 
 #include <device_array.hpp>
 
+#include <chunked/enqueue.hpp>
 #include <chunked/launch.hpp>
 #include <chunked/options.hpp>
 
@@ -103,9 +104,12 @@ class shape_run {
   /// Runs on the output as it is. Some shapes end only if that is zeros.
   chunked::report job(const chunked::options& options,  // NOLINT(modernize-use-nodiscard)
                       cudaStream_t stream = nullptr) const {
-    const chunked::launch_shape launch{size_.grid, size_.block, shared_bytes_, stream};
-    return chunked_launch(is_cooperative_ ? launch.cooperative() : launch, options, kernel_,
-                          out_.data(), in_.data(), size_.n);
+    return chunked_launch(shape_on(stream), options, kernel_, out_.data(), in_.data(), size_.n);
+  }
+
+  chunked::queued_job queue(const chunked::options& options,  // NOLINT(modernize-use-nodiscard)
+                            cudaStream_t stream = nullptr) const {
+    return chunked::enqueue(shape_on(stream), options, kernel_, out_.data(), in_.data(), size_.n);
   }
 
   void declare(chunked::checkpoint& checkpoint) const {
@@ -123,6 +127,11 @@ class shape_run {
     words values(input_words);
     for (std::size_t index = 0; index < input_words; ++index) values[index] = input_word(index);
     return values;
+  }
+
+  [[nodiscard]] chunked::launch_shape shape_on(cudaStream_t stream) const {
+    const chunked::launch_shape launch{size_.grid, size_.block, shared_bytes_, stream};
+    return is_cooperative_ ? launch.cooperative() : launch;
   }
 
   [[nodiscard]] const void* address() const { return reinterpret_cast<const void*>(kernel_); }

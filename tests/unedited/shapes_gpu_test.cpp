@@ -54,8 +54,15 @@ class shape_check {
     compare("under stress", options, true);
   }
 
+  void queued(bool is_lengthy) const {
+    chunked::options options{2ms};
+    options.stress = !is_lengthy;
+    compare(is_lengthy ? "queued at 2 ms" : "queued under stress", options, true, true);
+  }
+
  private:
-  void compare(const std::string& setting, chunked::options options, bool expects_slices) const {
+  void compare(const std::string& setting, chunked::options options, bool expects_slices,
+               bool is_queued = false) const {
     const bool in_every_loop = options.suspend_in == suspend_in::every_loop;
     const std::string job =
         std::string(listed_.name) + " " + setting + (in_every_loop ? "" : " with outer_loops");
@@ -71,7 +78,7 @@ class shape_check {
     INFO(job);
     const hang_guard guard(job);
     run_.clear();
-    const chunked::report report = run_.job(options);
+    const chunked::report report = is_queued ? run_.queue(options).wait() : run_.job(options);
     INFO(report.slices << " slices in " << report.elapsed / 1ms << " ms, the longest "
                        << report.longest_slice / 1ms << " ms; one launch " << plain_time_ / 1ms
                        << " ms\n"
@@ -100,6 +107,7 @@ void check_shape(const shape& listed) {
     }
     check.under_stress(suspend_in::every_loop);
     check.under_stress(suspend_in::outer_loops);
+    check.queued(false);
   }
   SECTION("lengthy") {
     const shape_check check(listed, listed.sizes.lengthy);
@@ -107,6 +115,7 @@ void check_shape(const shape& listed) {
       check.at_budget(budget, suspend_in::every_loop, true);
     }
     check.at_budget(16ms, suspend_in::outer_loops, true);
+    check.queued(true);
   }
 }
 

@@ -119,6 +119,10 @@ __global__ void use_variables(unsigned* out, const unsigned* /*in*/, int n) {
   atomicAdd(&visits, 1);
 }
 
+__constant__ unsigned settings[4096];
+
+__global__ void add_setting(unsigned* sums, unsigned index) { sums[index] += settings[index]; }
+
 __global__ void print_rounds(unsigned* out, const unsigned* /*in*/, int n) {
   unsigned x = thread_id();
   for (int round = 0; round < 4; ++round) {
@@ -189,6 +193,8 @@ const special_kernel_table special{make_objects,
                                    &offset,
                                    &factor,
                                    &visits,
+                                   add_setting,
+                                   &settings,
                                    print_rounds,
                                    count_until_told,
                                    endless_count,

@@ -48,6 +48,10 @@ struct special_kernel_table {
   const void* factor;
   const void* visits;
 
+  /// Adds an element of the constant `settings`, which has 4,096, to the same one of `sums`.
+  void (*add_setting)(unsigned* sums, unsigned index);
+  const void* settings;
+
   /// The first thread prints "round 0" to "round 3", with a loop before each.
   shape_kernel print_rounds;
 

@@ -100,6 +100,12 @@ class shape_check {
     };
     SECTION("unsliced") { check_each({unsliced(kernels)...}, false); }
     SECTION("stress") { check_each({sliced(kernels, stressed(), 0s)...}, true); }
+    SECTION("queued") {
+      [[maybe_unused]] shape_check on_it = *this;  // nvcc 12.0 misses a use in a pack expansion
+      on_it.gpu_ = gpu_.queued();
+      check_each({on_it.sliced(kernels, quiet(1ms), chunked::duration{6ms} / waves_)...}, true);
+      if (!backend::is_simulated) check_each({on_it.sliced(kernels, stressed(), 0s)...}, true);
+    }
     SECTION("restarted") {
       if (keeps_pointer_) {
         (check_misuse("keeps a pointer", [&] { static_cast<void>(restarted(kernels)); }), ...);

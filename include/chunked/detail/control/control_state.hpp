@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chunked/detail/control/nested_jobs.hpp>
+#include <chunked/detail/control/queued_work.hpp>
 #include <chunked/detail/control/signal_counter.hpp>
 #include <chunked/duration.hpp>
+#include <chunked/error.hpp>
 #include <chunked/report.hpp>
 
 #include <algorithm>
@@ -11,9 +13,11 @@
 #include <condition_variable>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace chunked::detail {
@@ -66,6 +70,7 @@ class control_state {
 
   void pause() {
     std::unique_lock lock(mutex_);
+    if (may_run_queued()) refuse_without_host("be paused");
     job* const caller = job_on_this_thread();
     (caller != nullptr ? caller->holds_pause : paused_) = true;
     std::vector<interruptible_work*> on_this_thread;
@@ -114,12 +119,15 @@ class control_state {
     budget_.reset();
     rest_ = pending_rest{};
     latest_ = not_begun;
+    send_orders();
+    for (const auto& [queue, work] : queued_) work->forget_progress();
     changed_.notify_all();
   }
 
   void set_budget(duration budget) {
     const std::scoped_lock lock(mutex_);
     budget_ = budget;
+    send_orders();
   }
 
   [[nodiscard]] bool is_cancelled() {
@@ -130,7 +138,28 @@ class control_state {
 
   [[nodiscard]] progress latest() {
     const std::scoped_lock lock(mutex_);
-    return latest_;
+    return shown_ != nullptr ? shown_->latest() : latest_;
+  }
+
+  /// For a job that is to be queued.
+  void check_not_paused() {
+    const std::scoped_lock lock(mutex_);
+    if (is_paused()) refuse_without_host("be paused");
+  }
+
+  /// Returns `add(work, orders)`, during which no order changes. `work` is the queued_work of the
+  /// control in this queue, which `make()` gives if there is none.
+  template <class Make, class Add>
+  bool admit_queued(const void* queue, const Make& make, const Add& add) {
+    const std::scoped_lock lock(mutex_);
+    absorb_signals();
+    if (is_paused()) refuse_without_host("be paused");
+    auto found = std::find_if(queued_.begin(), queued_.end(),
+                              [queue](const auto& one) { return one.first == queue; });
+    if (found == queued_.end()) found = queued_.emplace(found, queue, make());
+    found->second->obey(orders());
+    shown_ = found->second.get();
+    return add(found->second, orders());
   }
 
   /// From now until unfollow_signals(), an arrival of any of these is a cancel. A signal handler
@@ -172,6 +201,7 @@ class control_state {
     bool pauses_itself{};  ///< Its thread has called pause().
     bool holds_pause{};    ///< And nobody has resumed.
     bool has_checkpoint{};
+    bool has_called{};  ///< Its range function or its items.
     nested_jobs inner{};
     /// When the control was cancelled. Until `cancelled` follows, the job has time to finish.
     std::optional<clock::time_point> cancelled_at{};
@@ -193,8 +223,24 @@ class control_state {
     }
   };
 
+  [[nodiscard]] bool may_run_queued() const {
+    return std::any_of(queued_.begin(), queued_.end(),
+                       [](const auto& one) { return one.second->may_run(); });
+  }
+
+  [[nodiscard]] standing_orders orders() const { return {cancelled_, budget_}; }
+
+  void send_orders() const {
+    for (const auto& [queue, work] : queued_) work->obey(orders());
+  }
+
   void cancel_jobs() {
     cancelled_ = true;
+    for (job* const own : jobs_) {
+      // Its ranges or items may have launched a graph that holds a job, and nothing tells if so.
+      if (own->has_called && may_run_queued()) own->inner.note_cut_short();
+    }
+    send_orders();
     for (job* const own : jobs_) {
       if (!own->cancelled_at) own->cancelled_at = clock::now();
       own->work->interrupt();
@@ -266,6 +312,8 @@ class control_state {
   bool paused_{};  ///< By any thread but a job's own.
   std::optional<duration> budget_;
   progress latest_ = not_begun;
+  std::vector<std::pair<const void*, std::shared_ptr<queued_work>>> queued_;
+  queued_work* shown_{};  ///< If the last job to start was queued, it has the progress.
   pending_rest rest_;
   followed_signals signals_;
 };

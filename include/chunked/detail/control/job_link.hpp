@@ -51,7 +51,7 @@ class job_link {
     job_.cancelled = started_cancelled_ =
         was_cancelled || (control_->cancelled_ && !control_->is_waited_for(job_));
     control_->jobs_.push_back(&job_);
-    if (!job_.nested) control_->latest_ = not_begun;
+    show(not_begun);
   }
 
   job_link(const job_link&) = delete;
@@ -117,6 +117,7 @@ class job_link {
   /// Says whether the job's range function or its items are running.
   void set_calling(bool is_calling) {
     const auto held = lock();
+    job_.has_called = true;
     job_.calling_since = is_calling ? ++control_->events_ : 0;
     control_->end_time_to_finish();
   }
@@ -143,7 +144,7 @@ class job_link {
 
   void publish(const progress& update) {
     const auto held = lock();
-    if (!job_.nested) control_->latest_ = update;
+    show(update);
   }
 
   /// Sleeps until the job is resumed or cancelled.
@@ -193,6 +194,12 @@ class job_link {
     control_->absorb_signals();
     control_->end_time_to_finish();
     return held;
+  }
+
+  void show(const progress& update) const {
+    if (job_.nested) return;
+    control_->latest_ = update;
+    control_->shown_ = nullptr;
   }
 
   /// A job with time to finish takes no pause, since the one around it has not drained.

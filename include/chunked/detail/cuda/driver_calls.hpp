@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/cuda_check.hpp>
 #include <chunked/detail/cuda/driver_types.hpp>
 #include <chunked/detail/entry/job_call.hpp>
@@ -83,6 +84,13 @@ inline const driver_calls& driver() {
     return found;
   }();
   return calls;
+}
+
+/// A later context may have the same handle.
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() has succeeded, or there would be no context
+inline bool is_alive(const cuda_context& context) noexcept {
+  context_id id = 0;
+  return driver().get_context_id(context.handle, &id) == cudaSuccess && id == context.id;
 }
 
 inline symbol kernel_symbol(const void* kernel) {

@@ -114,12 +114,7 @@ class driver_modules final : public module_api {
   // NOLINTNEXTLINE(bugprone-exception-escape): calls() has succeeded in load()
   CHUNKED_DETAIL_COLD void unload(const cuda_context& context,
                                   module_handle loaded) noexcept override {
-    // A later context may have the same handle.
-    context_id id = 0;
-    if (driver().get_context_id(context.handle, &id) != cudaSuccess || id != context.id ||
-        driver().push_context(context.handle) != cudaSuccess) {
-      return;
-    }
+    if (!is_alive(context) || driver().push_context(context.handle) != cudaSuccess) return;
     // Otherwise it could end a graph's capture on any thread.
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     calls().exchange_capture_mode(&mode);
@@ -231,12 +226,6 @@ class driver_modules final : public module_api {
     }
     cuda_check(cudaDeviceGetLimit(&raised, cudaLimitStackSize), "examining the stack's limit");
     return true;
-  }
-
-  void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) override {
-    cuda_check(calls().queue_copy(reinterpret_cast<std::uintptr_t>(to),
-                                  reinterpret_cast<std::uintptr_t>(from), bytes, stream),
-               "copying the kernel's variables");
   }
 
  private:

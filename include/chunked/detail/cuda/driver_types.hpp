@@ -38,6 +38,31 @@ enum class function_attribute : int {
   cluster_depth = 13,
 };
 
+struct kernel_node {
+  cudaFunction_t function{};
+  dim3 grid;
+  dim3 block;
+  unsigned shared_bytes{};
+  void** arguments{};
+  void** extra{};
+  void* kernel{};
+  context owner{};
+};
+
+/// The parameters of any node, as they are for a WHILE node.
+struct loop_node {
+  int node_type = 13;
+  int reserved[3]{};
+  std::uint64_t condition{};
+  int loop_type = 1;
+  unsigned body_count = 1;
+  cudaGraph_t* bodies{};
+  context owner{};
+  long long unused[26]{};
+};
+
+inline constexpr unsigned assigns_default = 1;
+
 /// The flags with which a look-up gives functions that take stream 0 for the legacy default stream.
 inline constexpr std::uint64_t default_look_up = 0;
 
@@ -82,8 +107,23 @@ using launch_cooperative_kernel = cudaError_t(CUDARTAPI*)(cudaFunction_t functio
                                                           unsigned block_x, unsigned block_y,
                                                           unsigned block_z, unsigned shared_bytes,
                                                           cudaStream_t stream, void** arguments);
-using queue_device_copy = cudaError_t(CUDARTAPI*)(device_address to, device_address from,
-                                                  std::size_t bytes, cudaStream_t stream);
+using get_capture = cudaError_t(CUDARTAPI*)(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                            std::uint64_t* id, cudaGraph_t* graph,
+                                            const cudaGraphNode_t** last, std::size_t* count);
+using set_capture = cudaError_t(CUDARTAPI*)(cudaStream_t stream, cudaGraphNode_t* last,
+                                            std::size_t count, unsigned flags);
+using get_dependencies = cudaError_t(CUDARTAPI*)(cudaGraphNode_t node, cudaGraphNode_t* found,
+                                                 std::size_t* count);
+using add_kernel = cudaError_t(CUDARTAPI*)(cudaGraphNode_t* added, cudaGraph_t graph,
+                                           const cudaGraphNode_t* after, std::size_t count,
+                                           const kernel_node* kernel);
+using set_kernel = cudaError_t(CUDARTAPI*)(cudaGraphExec_t instance, cudaGraphNode_t node,
+                                           const kernel_node* kernel);
+using create_condition = cudaError_t(CUDARTAPI*)(std::uint64_t* made, cudaGraph_t graph,
+                                                 context owner, unsigned value, unsigned flags);
+using add_node = cudaError_t(CUDARTAPI*)(cudaGraphNode_t* added, cudaGraph_t graph,
+                                         const cudaGraphNode_t* after, const void* edges,
+                                         std::size_t count, loop_node* node);
 using exchange_capture_mode = cudaError_t(CUDARTAPI*)(cudaStreamCaptureMode* mode);
 
 }  // namespace chunked::detail::driver_types

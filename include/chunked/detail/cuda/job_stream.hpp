@@ -9,19 +9,29 @@
 
 namespace chunked::detail {
 
-/// The user's stream, for as long as a job queues slices on it. Meanwhile this thread may allocate
-/// and wait without breaking a graph capture on another stream.
-class job_stream {
+/// While it lives, this thread may allocate and wait without breaking a graph's capture.
+class relaxed_capture {
  public:
-  job_stream(cuda_api& cuda, cudaStream_t stream)
-      : cuda_(&cuda), stream_(stream), device_(cuda.current_device()) {
-    cuda.check_not_capturing(stream);
+  explicit relaxed_capture(cuda_api& cuda) : cuda_(&cuda) {
     cuda.check(cuda.exchange_capture_mode(other_mode_), "starting CUDA");
   }
 
-  job_stream(const job_stream&) = delete;
-  job_stream& operator=(const job_stream&) = delete;
-  ~job_stream() { static_cast<void>(cuda_->exchange_capture_mode(other_mode_)); }
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+  ~relaxed_capture() { static_cast<void>(cuda_->exchange_capture_mode(other_mode_)); }
+
+ private:
+  cuda_api* cuda_;
+  cudaStreamCaptureMode other_mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// The user's stream, for as long as a job queues slices on it.
+class job_stream {
+ public:
+  job_stream(cuda_api& cuda, cudaStream_t stream)
+      : cuda_(&cuda), stream_(stream), device_(cuda.current_device()), relaxed_(cuda) {
+    cuda.check_not_capturing(stream);
+  }
 
   [[nodiscard]] cudaStream_t get() const { return stream_; }
 
@@ -59,7 +69,7 @@ class job_stream {
   cuda_api* cuda_;
   cudaStream_t stream_;
   int device_;
-  cudaStreamCaptureMode other_mode_ = cudaStreamCaptureModeRelaxed;
+  relaxed_capture relaxed_;
 };
 
 }  // namespace chunked::detail

@@ -77,8 +77,6 @@ class module_api {
   /// Raises the context's limit on each thread's stack to half as much again as the program has
   /// set, and this many bytes more. Returns false if memory is short.
   virtual bool deepen_stack(context_id /*context*/, std::size_t /*more_bytes*/) { return true; }
-  /// From device memory to device memory.
-  virtual void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) = 0;
 };
 
 }  // namespace chunked::detail

@@ -29,7 +29,6 @@ struct module_calls {
   driver_types::get_occupancy get_occupancy;
   driver_types::launch_kernel launch;
   driver_types::launch_cooperative_kernel launch_cooperative;
-  driver_types::queue_device_copy queue_copy;
   driver_types::exchange_capture_mode exchange_capture_mode;
 };
 
@@ -74,7 +73,6 @@ CHUNKED_DETAIL_COLD module_calls find_module_calls() {
   calls.launch = reinterpret_cast<types::launch_kernel>(find("cuLaunchKernel"));
   calls.launch_cooperative =
       reinterpret_cast<types::launch_cooperative_kernel>(find("cuLaunchCooperativeKernel"));
-  calls.queue_copy = reinterpret_cast<types::queue_device_copy>(find("cuMemcpyDtoDAsync"));
   calls.exchange_capture_mode =
       reinterpret_cast<types::exchange_capture_mode>(find("cuThreadExchangeStreamCaptureMode"));
   return calls;

@@ -21,6 +21,35 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
+inline bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t code = cudaStreamIsCapturing(stream, &status);
+  if (code == cudaErrorStreamCaptureImplicit) {
+    static_cast<void>(cudaGetLastError());
+    throw error(failure::misuse,
+                "the default stream cannot be used while a stream that synchronises with it is "
+                "capturing a graph. Run the job on another stream, or outside the capture.",
+                code);
+  }
+  cuda_check(code, "examining the stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+/// Through the runtime alone, a thread that has no context would create one on device 0.
+template <class Calls>
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() has succeeded in current_context()
+void call_in(const cuda_context& context, const Calls& calls) noexcept {
+  if (driver().push_context(context.handle) != cudaSuccess) return;
+  const bool had_error = cudaPeekAtLastError() != cudaSuccess;
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode));
+  calls();
+  static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode));
+  if (!had_error) static_cast<void>(cudaGetLastError());
+  driver_types::context popped = nullptr;
+  driver().pop_context(&popped);
+}
+
 /// The CUDA runtime that this program or shared library links.
 class runtime_api final : public cuda_api {
  public:
@@ -206,21 +235,10 @@ class runtime_api final : public cuda_api {
   }
 
   void check_not_capturing(cudaStream_t stream) override {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    const cudaError_t code = cudaStreamIsCapturing(stream, &status);
-    if (code == cudaErrorStreamCaptureImplicit) {
-      static_cast<void>(cudaGetLastError());
-      throw error(failure::misuse,
-                  "the default stream cannot be used while a stream that synchronises with it is "
-                  "capturing a graph. Run the job on another stream, or outside the capture.",
-                  code);
-    }
-    cuda_check(code, "examining the stream");
-    if (status != cudaStreamCaptureStatusNone) {
-      throw error(failure::misuse,
-                  "the stream is capturing a graph, but a job has to run and time its slices. Run "
-                  "it outside the capture, or capture a plain <<<>>> launch of the kernel.");
-    }
+    if (!is_capturing(stream)) return;
+    throw error(failure::misuse,
+                "the stream is capturing a graph, but this call has to run and time its slices. "
+                "Record a kernel's job with chunked::enqueue, or run it outside the capture.");
   }
 
   cudaError_t exchange_capture_mode(cudaStreamCaptureMode& mode) noexcept override {
@@ -263,22 +281,6 @@ class runtime_api final : public cuda_api {
       // Windows holds work back to submit it in batches, and a query makes it submit.
       static_cast<void>(cudaStreamQuery(stream));
     });
-  }
-
- private:
-  /// Through the runtime alone, a thread that has no context would create one on device 0.
-  template <class Calls>
-  // NOLINTNEXTLINE(bugprone-exception-escape): driver() has succeeded in current_context()
-  static void call_in(const cuda_context& context, const Calls& calls) noexcept {
-    if (driver().push_context(context.handle) != cudaSuccess) return;
-    const bool had_error = cudaPeekAtLastError() != cudaSuccess;
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode));
-    calls();
-    static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode));
-    if (!had_error) static_cast<void>(cudaGetLastError());
-    driver_types::context popped = nullptr;
-    driver().pop_context(&popped);
   }
 };
 

@@ -78,7 +78,7 @@ __device__ inline void close_pool(const slice_view& view, const slice_state& sli
   }
   gpu::barrier_in_step();
   const word turns = view.turns > old_count ? view.turns : old_count;
-  fill_words(view.loop_marks, (turns + word_bits - 1) / word_bits, 0);
+  fill_words(view.loop_marks(), (turns + word_bits - 1) / word_bits, 0);
   if (!has_failed(view)) index_next_list(view);
 }
 

@@ -52,6 +52,39 @@ __device__ inline slice_summary scan_ring(const start_ring& ring, word begin, wo
   return found;
 }
 
+/// Notes a fault if blocks that had a turn did not call enter().
+__device__ inline void check_entries(const slice_view& view, slice_record& record) {
+  slice_state& slice = record.slice;
+  const bool gaps_are_explained =
+      view.stress_seed != 0 ||
+      (slice.gate == gate_closed && (record.after.started > 0 || record.interrupted));
+  if (record.after.started == 0 && slice.launched_at == 0) {
+    slice.fault = static_cast<word>(fault::never_entered);
+  } else if (record.after.frontier < record.window_end && !gaps_are_explained) {
+    slice.fault = static_cast<word>(fault::start_without_enter);
+    slice.fault_detail = record.after.frontier;
+  } else if (slice.gate == gate_unopened && record.before.suspended.count != 0) {
+    slice.fault = static_cast<word>(fault::resume_without_enter);
+    slice.fault_detail = record.before.suspended.begin;
+  }
+}
+
+__device__ inline slice_outline outline_of(const slice_view& view, const slice_record& record) {
+  const slice_state& slice = record.slice;
+  slice_outline outline{};
+  outline.opened_at = slice.launched_at;
+  if (slice.opened_at != 0 && (slice.launched_at == 0 || slice.opened_at < slice.launched_at)) {
+    outline.opened_at = slice.opened_at;
+  }
+  outline.left = view.block_limit - record.after.started + record.after.suspended.count;
+  if (slice.looped == 0) outline.whole_blocks = record.after.started - record.before.started;
+  outline.longest_strip_ns = slice.longest_strip_ns;
+  if (slice.stopped != 0) outline.halt = slice_outline::stopped_early;
+  if (slice.fault != 0) outline.halt = slice_outline::failed;
+  outline.closed_at = gpu::clock();
+  return outline;
+}
+
 /// Runs as one block after each slice. It moves the frontier, reports to the host and readies the
 /// state for the next slice, which may thus be queued before the host knows how this one went.
 __device__ inline void close_slice(const slice_view& view, slice_record& record) {
@@ -76,10 +109,13 @@ __device__ inline void close_slice(const slice_view& view, slice_record& record)
   slice.fault_detail = gpu::load(state.slice.fault_detail);
   const word high_water = gpu::load(state.summary.high_water);
   const word resumed = gpu::load(state.summary.resumed);
-  const job_position after{
-      end - gpu::load(state.summary.gap_to_end),
-      high_water > before.high_water ? high_water : before.high_water, next_pool_position(view),
-      before.frontier + gpu::load(state.summary.started), slice.stopped | slice.fault};
+  job_position after{end - gpu::load(state.summary.gap_to_end),
+                     high_water > before.high_water ? high_water : before.high_water,
+                     next_pool_position(view), before.frontier + gpu::load(state.summary.started),
+                     0};
+  slice_record made{{}, before, after, window_end, resumed, slice, view.is_interrupted()};
+  if (slice.fault == 0) check_entries(view, made);
+  made.after.stopped = after.stopped = slice.stopped | made.slice.fault;
   state.position = after;
   state.summary = {};
   state.meeting = {};
@@ -88,7 +124,8 @@ __device__ inline void close_slice(const slice_view& view, slice_record& record)
     state.slice.stopped = 1;
     state.slice.gate = gate_closed;
   }
-  record = {before, after, window_end, resumed, slice, gpu::clock(), view.is_interrupted()};
+  made.outline = outline_of(view, made);
+  record = made;
 }
 
 }  // namespace chunked::detail

@@ -15,7 +15,7 @@ namespace chunked::detail {
 __device__ inline bool pass_gate(const slice_view& view, word gate, word now, bool interrupted) {
   slice_state& slice = view.state->slice;
   if (gate == gate_unopened && !(interrupted && view.may_be_empty)) {
-    gate = gpu::compare_and_swap(slice.gate, gate_unopened, now + view.deadline_ns);
+    gate = gpu::compare_and_swap(slice.gate, gate_unopened, now + view.steered_deadline_ns());
     if (gate == gate_unopened) {
       gpu::store(slice.opened_at, now);
       return true;

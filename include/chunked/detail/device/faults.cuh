@@ -23,6 +23,9 @@ enum class fault : unsigned {
   state_too_large,
   pool_overflow,
   kept_pointer,
+  never_entered,
+  start_without_enter,
+  resume_without_enter,
 };
 
 __device__ inline void stop_job(const slice_view& view) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/device/primitives.cuh>
+#include <chunked/detail/device/slice_outline.hpp>
 #include <chunked/detail/device/start_ring.cuh>
 #include <chunked/detail/device/state_pool.cuh>
 
@@ -71,10 +72,10 @@ struct slice_summary {
 
 /// A job's state in device memory.
 struct job_state {
-  /// Slices up to this number are to end at once. The host raises it at any moment.
-  alignas(128) word interrupted;
+  alignas(128) word interrupted;  ///< See slice_view. A queued job has its own elsewhere.
   // From here on, all is zeros at the start.
   alignas(128) job_position position;
+  slice_steering steering;
   alignas(128) slice_state slice;
   alignas(128) grid_meeting meeting;
   slice_summary summary;
@@ -83,8 +84,9 @@ struct job_state {
 /// What a launch is told, as a kernel argument. Without a state, the launch is not sliced.
 struct slice_view {
   job_state* state{};
+  /// Slices up to this number are to end at once. The host raises it at any moment.
+  const word* interrupted{};
   start_ring ring;
-  word* loop_marks{};  ///< A bit for each turn, set when its loop begins.
   state_pool pool;
   /// No block from here on may start: the job's number of blocks, or the end of its claim.
   word block_limit{};
@@ -102,8 +104,20 @@ struct slice_view {
   bool is_usual{};      ///< Neither stressed, cooperative nor rotated.
   bool may_be_empty{};  ///< If it is interrupted before any block has entered.
 
-  [[nodiscard]] __device__ bool is_interrupted() const {
-    return gpu::load(state->interrupted) >= number;
+  [[nodiscard]] __device__ bool is_interrupted() const { return gpu::load(*interrupted) >= number; }
+
+  /// A bit for each turn, set when its loop begins. They follow the ring, and are as many.
+  [[nodiscard]] __host__ __device__ word* loop_marks() const {
+    return ring.words + ring.word_count;
+  }
+
+  [[nodiscard]] __device__ word steered_deadline_ns() const {
+    const word steered = state->steering.deadline_ns;
+    return steered != 0 ? steered : deadline_ns;
+  }
+
+  [[nodiscard]] __device__ unsigned steered_growth_log2() const {
+    return state->steering.grows_slowly != 0 ? 1 : growth_log2;
   }
 
   [[nodiscard]] __device__ unsigned suspended() const {
@@ -125,14 +139,17 @@ struct slice_view {
   }
 };
 
+// A kernel's parameters may be at CUDA's limit with a slice of this size.
+static_assert(sizeof(slice_view) == 144);
+
 /// What a launch leaves for the host.
 struct slice_record {
+  slice_outline outline;
   job_position before;
   job_position after;
   word window_end;
   word resumed;
   slice_state slice;
-  word closed_at;
   bool interrupted;
 };
 

@@ -21,7 +21,8 @@ __device__ inline bool has_bit(word bits, word index) {
 /// ring.
 struct start_ring {
   word* words{};
-  unsigned log2_size{};  ///< Under 32.
+  unsigned log2_size{};   ///< Under 32.
+  unsigned word_count{};  ///< That are in use, which for a small grid is not all.
 
   /// The word that holds a block's bit.
   [[nodiscard]] __device__ word& word_of(word block) const {

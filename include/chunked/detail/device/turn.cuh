@@ -90,7 +90,7 @@ __device__ inline bool has_entered(const slice_view& view, const turn& own) {
 }
 
 __device__ inline bool has_begun_loop(const slice_view& view, unsigned turn_index) {
-  return has_bit(gpu::load(view.loop_marks[turn_index / word_bits]), turn_index);
+  return has_bit(gpu::load(view.loop_marks()[turn_index / word_bits]), turn_index);
 }
 
 }  // namespace chunked::detail

@@ -27,7 +27,7 @@ class budget_watch {
 
   /// The budget to run with, for one that was asked for.
   [[nodiscard]] duration within_limit(duration budget) const {
-    return job_.watchdog.limit ? (std::min)(budget, *job_.watchdog.limit * watchdog_share) : budget;
+    return (std::min)(budget, longest_budget(job_.watchdog));
   }
 
   void warn_if_lowered(duration asked) {

@@ -80,8 +80,8 @@ report run_items(const item_call& call, Options job_options);
 /// Returns `run(call)`. It takes the arguments by value, as a launch does, so that a callback
 /// cannot change them.
 template <class Slice, class Run, class... Params>
-report with_kernel_call(const kernel_handle& kernel, const launch_config& config, const Run& run,
-                        Params... arguments) {
+auto with_kernel_call(const kernel_handle& kernel, const launch_config& config, const Run& run,
+                      Params... arguments) {
   Slice slice;
   void* addresses[] = {static_cast<void*>(__builtin_addressof(arguments))..., &slice};
   // The last one keeps the array from being empty.

@@ -3,7 +3,6 @@
 #include <chunked/detail/config.hpp>
 #include <chunked/detail/entry/argument_checks.hpp>
 #include <chunked/detail/entry/kernel_call.hpp>
-#include <chunked/report.hpp>
 #include <chunked/slice.cuh>
 
 #include <cstddef>
@@ -11,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-// How chunked_launch checks a call against an edited kernel, and converts the arguments.
+// How chunked_launch and enqueue check a call against an edited kernel, and convert the arguments.
 namespace chunked::detail {
 
 template <std::size_t Index, class... Types>
@@ -34,26 +33,24 @@ struct kernel_signature {
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 
-template <class... Params, class Options, std::size_t... Index, class... Args>
-report convert_and_launch(const kernel_handle& kernel, const launch_config& config,
-                          Options job_options, std::index_sequence<Index...> /*indices*/,
-                          Args&&... args) {
-  const auto run = [&](const kernel_call& call) { return detail::run_kernel(call, job_options); };
+template <class... Params, class Run, std::size_t... Index, class... Args>
+auto convert_and_launch(const kernel_handle& kernel, const launch_config& config, const Run& run,
+                        std::index_sequence<Index...> /*indices*/, Args&&... args) {
   return detail::with_kernel_call<nth_t<sizeof...(Args), Params...>>(
       kernel, config, run,
       detail::to_launch_argument<nth_t<Index, Params...>>(std::forward<Args>(args))...);
 }
 
-template <class Compiler, class Options, class... Params, class... Args>
-report check_and_launch([[maybe_unused]] const launch_config& config,
-                        [[maybe_unused]] Options job_options,
-                        [[maybe_unused]] void (*kernel)(Params...),
-                        [[maybe_unused]] Args&&... args) {
+template <class Compiler, class Run, class... Params, class... Args>
+typename Run::result check_and_launch([[maybe_unused]] const launch_config& config,
+                                      [[maybe_unused]] const Run& run,
+                                      [[maybe_unused]] void (*kernel)(Params...),
+                                      [[maybe_unused]] Args&&... args) {
   constexpr call_mistake mistake = kernel_signature<Params...>::template check<Args...>();
   detail::report_mistake<mistake, void(Params...), Args...>();
   if constexpr (mistake == call_mistake::none) {
     return detail::convert_and_launch<Params...>(
-        Compiler::describe(reinterpret_cast<const void*>(kernel)), config, job_options,
+        Compiler::describe(reinterpret_cast<const void*>(kernel)), config, run,
         std::index_sequence_for<Args...>{}, std::forward<Args>(args)...);
   } else {
     return {};

@@ -32,8 +32,8 @@ report run_rewritten(const rewritten_call& call, Options job_options);
 /// Returns `run(call)`. It takes the arguments by value, as a launch does, so that a callback
 /// cannot change them.
 template <class Run, class... Params>
-report with_rewritten_call(const void* address, const given_ptx* ptx, const launch_config& config,
-                           const Run& run, Params... arguments) {
+auto with_rewritten_call(const void* address, const given_ptx* ptx, const launch_config& config,
+                         const Run& run, Params... arguments) {
   // The last elements keep the arrays from being empty.
   void* const addresses[] = {static_cast<void*>(__builtin_addressof(arguments))..., nullptr};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): an argument may well be a pointer
@@ -41,15 +41,6 @@ report with_rewritten_call(const void* address, const given_ptx* ptx, const laun
   const argument_description descriptions[] = {detail::describe_argument(arguments)..., {}};
   return run(
       rewritten_call{address, ptx, config, addresses, sizes, sizeof...(Params), descriptions});
-}
-
-template <class Options, class... Params>
-report launch_rewritten(const void* address, const given_ptx* ptx, const launch_config& config,
-                        Options job_options, Params... arguments) {
-  const auto run = [&](const rewritten_call& call) {
-    return detail::run_rewritten(call, job_options);
-  };
-  return detail::with_rewritten_call(address, ptx, config, run, arguments...);
 }
 
 CHUNKED_DETAIL_END_MODULE_LOCAL

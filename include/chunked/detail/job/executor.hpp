@@ -62,6 +62,13 @@ struct slice_result {
   bool is_uncounted{};
 };
 
+/// The blocks of a wave or two finish late and close together, so their count is no measure.
+inline bool shows_time_left(const job_geometry& job, const slice_result& slice,
+                            std::uint64_t suspended) {
+  return suspended == 0 || (slice.partly_done > 0 && !slice.is_uncounted) ||
+         job.blocks > 2 * job.resident;
+}
+
 /// What a job's thread must call every so often while it waits for a slice. Only MPI's rank 0 has
 /// one.
 using poll_task = std::function<void()>;

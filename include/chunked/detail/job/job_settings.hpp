@@ -6,6 +6,7 @@
 #include <chunked/detail/job/duty_cycle.hpp>
 #include <chunked/detail/job/job_sharer.hpp>
 #include <chunked/detail/text.hpp>
+#include <chunked/devices.hpp>
 #include <chunked/duration.hpp>
 #include <chunked/error.hpp>
 #include <chunked/options.hpp>
@@ -23,6 +24,10 @@ class file_operations;
 /// The most of a watchdog's limit that a budget may be. Two slices may be timed as one, and either
 /// may overrun.
 inline constexpr double watchdog_share = 0.25;
+
+inline duration longest_budget(const watchdog& of_device) {
+  return of_device.limit ? *of_device.limit * watchdog_share : (duration::max)();
+}
 
 inline bool is_valid_budget(duration budget) {
   return std::isfinite(budget.count()) && budget.count() > 0;
@@ -60,6 +65,8 @@ CHUNKED_DETAIL_COLD inline duration parse_budget_ms(const std::string& text) {
   }
   return budget;
 }
+
+inline bool is_budget_overridden() { return !environment_variable("CHUNKED_BUDGET_MS").empty(); }
 
 /// The budget that a job runs with: the environment's if it has one, else the program's.
 inline duration resolve_budget(duration requested) {

@@ -24,6 +24,12 @@ CHUNKED_DETAIL_COLD inline std::string explain(fault what, word detail, const sl
   switch (what) {
     case fault::entered_twice:
       return "the kernel called enter() twice in " + block + entry_rule;
+    case fault::never_entered:
+      return "the kernel never called enter()" + std::string(entry_rule);
+    case fault::start_without_enter:
+      return "the first thread of " + block + " did not call enter()" + entry_rule;
+    case fault::resume_without_enter:
+      return block + " did not call enter() when it resumed" + entry_rule;
     case fault::loop_without_enter:
       return "the kernel began a resumable loop without enter()" + std::string(entry_rule);
     case fault::second_loop:
@@ -97,28 +103,9 @@ CHUNKED_DETAIL_COLD inline void check_trial_record(const slice_record& record,
 
 /// Throws if the record shows that the kernel broke a rule.
 inline void check_record(const slice_record& record, const slice_view& view) {
-  const auto refuse = [](const std::string& breach) {
-    throw error(failure::misuse, breach + entry_rule);
-  };
   const slice_state& slice = record.slice;
-  if (slice.fault != 0) {
-    throw error(failure::misuse,
-                explain(static_cast<fault>(slice.fault), slice.fault_detail, view));
-  }
-  if (record.after.started == 0 && slice.launched_at == 0) {
-    refuse("the kernel never called enter()");
-  }
-  const bool gaps_are_explained =
-      view.stress_seed != 0 ||
-      (slice.gate == gate_closed && (record.after.started > 0 || record.interrupted));
-  if (record.after.frontier < record.window_end && !gaps_are_explained) {
-    refuse("the first thread of block " + std::to_string(record.after.frontier) +
-           " did not call enter()");
-  }
-  if (slice.gate == gate_unopened && record.before.suspended.count != 0) {
-    refuse("block " + std::to_string(record.before.suspended.begin) +
-           " did not call enter() when it resumed");
-  }
+  if (slice.fault == 0) return;
+  throw error(failure::misuse, explain(static_cast<fault>(slice.fault), slice.fault_detail, view));
 }
 
 }  // namespace chunked::detail

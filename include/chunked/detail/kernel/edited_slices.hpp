@@ -7,6 +7,7 @@
 #include <chunked/detail/entry/kernel_call.hpp>
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/kernel/describe_kernel.hpp>
+#include <chunked/detail/kernel/queued_slices.hpp>
 #include <chunked/detail/kernel/slice_protocol.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
 
@@ -24,17 +25,16 @@ class edited_slices {
  public:
   using launch_type = kernel_launch;
 
-  edited_slices(cuda_api& cuda, const kernel_launch& launch)
+  edited_slices(cuda_api& cuda, workspace_lease& space, const kernel_launch& launch)
       : cuda_(&cuda),
         launch_(launch),
         description_(describe_kernel(cuda, launch)),
         context_(cuda.current_context()),
         traits_(cuda.traits_of(launch.kernel, launch.config, launch.arguments, context_.id)),
-        space_(cuda, context_.id, mark_words(geometry())),
+        space_(space),
         protocol_(geometry(), job_view(demand())) {}
 
   [[nodiscard]] const cuda_context& context() const { return context_; }
-  [[nodiscard]] workspace_lease& space() { return space_; }
 
   [[nodiscard]] job_description describe() const {
     job_description job = description_.job;
@@ -42,7 +42,7 @@ class edited_slices {
     return job;
   }
 
-  void clear() { space_->clear(mark_words(geometry()), stream()); }
+  void clear() { cuda_->queue_zeroing(to_clear().begin, to_clear().bytes, stream()); }
 
   void launch(const slice_plan& plan, word number, const workspace::slot& slot) {
     launch(protocol_.open(plan, number), slot);
@@ -78,6 +78,28 @@ class edited_slices {
     check_trial_record(*slot.record, view);
   }
 
+  // For a queued job. See queued_slices.hpp.
+
+  [[nodiscard]] static bool runs_whole() { return false; }
+  static void queue_preparation(cudaStream_t /*stream*/) {}
+
+  slice_launches launches_for(const slice_plan& plan, const queued_terms& terms) {
+    queued_view_ = protocol_.view_for_queue(plan, terms.number);
+    queued_view_.interrupted = terms.interrupted;
+    queued_record_ = terms.record;
+    closing_arguments_ = {&queued_view_, static_cast<void*>(&queued_record_)};
+    return {{launch_.kernel.address, nullptr, pass(queued_view_), launch_.arguments},
+            {helpers().close_slice, nullptr, closing_config(), closing_arguments_.data()},
+            &queued_view_.state->steering,
+            to_clear()};
+  }
+
+  [[nodiscard]] record_reader reader() const {
+    return [protocol = protocol_](const slice_record& record) mutable {
+      return protocol.close(record, {});
+    };
+  }
+
  private:
   /// Writes the job's state on the device, for a new claim.
   class claim_copier final : public memory_copier {
@@ -105,13 +127,15 @@ class edited_slices {
   [[nodiscard]] cudaStream_t stream() const { return launch_.config.stream; }
 
   slice_view job_view(const pool_demand& demand) {
+    space_.fit(*cuda_, context_.id, mark_words(geometry()));
     slice_view view;
     view.state = space_->state();
-    view.ring = {space_->marks(), description_.ring_log2};
-    view.loop_marks = space_->marks() + mark_words(geometry());
+    view.interrupted = &view.state->interrupted;
+    view.ring = {space_->marks(), description_.ring_log2,
+                 static_cast<unsigned>(mark_words(geometry()))};
     view.pool = space_->pool().lay_out(*cuda_, demand);
     if (view.pool.shared_bytes != 0) {
-      view.pool.shared_start = space_->shared_start(helpers().shared_start, stream());
+      view.pool.shared_start = space_->shared_start(helpers().shared_start, context_.id, stream());
     }
     view.cooperative = launch_.config.cooperative;
     view.checkpointed = launch_.checkpointed;
@@ -133,10 +157,24 @@ class edited_slices {
         {{"compiler", launch_.kernel.compiler}, {"architecture", architecture}});
   }
 
-  void launch(const slice_view& view, const workspace::slot& slot) {
+  [[nodiscard]] device_span to_clear() const {
+    return space_->to_clear(2 * mark_words(geometry()) * sizeof(word));
+  }
+
+  /// Makes a view the kernel's last argument, and returns how to launch that.
+  [[nodiscard]] launch_config pass(const slice_view& view) const {
     launch_config config = launch_.config;
     launch_.slice.set(launch_.slice.value, view, config.grid);
     if (!geometry().launches_whole_grid) config.grid = dim3(view.turns);
+    return config;
+  }
+
+  [[nodiscard]] launch_config closing_config() const {
+    return {1, helpers().closing_threads, 0, stream()};
+  }
+
+  void launch(const slice_view& view, const workspace::slot& slot) {
+    const launch_config config = pass(view);
 
     // A kernel's first launch may wait for all running ones, and keeps other threads out of CUDA
     // meanwhile. Behind a slice, that would hold up a cancel. Asking for attributes is not enough.
@@ -150,8 +188,7 @@ class edited_slices {
 
   void close(slice_view view, slice_record* record) const {
     std::array<void*, 2> arguments{&view, static_cast<void*>(&record)};
-    cuda_->launch(helpers().close_slice, {1, helpers().closing_threads, 0, stream()},
-                  arguments.data(), "queueing a slice");
+    cuda_->launch(helpers().close_slice, closing_config(), arguments.data(), "queueing a slice");
   }
 
   cuda_api* cuda_;
@@ -159,8 +196,12 @@ class edited_slices {
   kernel_description description_;
   cuda_context context_;  ///< After the description, which makes a context current.
   kernel_traits traits_;
-  workspace_lease space_;
+  workspace_lease& space_;
   slice_protocol protocol_;
+  // What launches_for() points to.
+  slice_view queued_view_;
+  slice_record* queued_record_{};
+  std::array<void*, 2> closing_arguments_{};
 };
 
 }  // namespace chunked::detail

@@ -6,6 +6,7 @@
 #include <chunked/detail/cuda/stream_executor.hpp>
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/kernel/workspace.hpp>
+#include <chunked/detail/kernel/workspace_lease.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -14,7 +15,7 @@ CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
 /// Runs slices as launches of a kernel, and waits for them and interrupts them. `Slices` is
-/// edited_slices or rewritten_slices. It leases the workspace, and knows what a launch is told:
+/// edited_slices or rewritten_slices. It sizes the workspace, and knows what a launch is told:
 ///
 ///   void clear();                        Queues what readies the device's state for a new job.
 ///   void launch(plan, number, slot);     Queues the kernel, slot.kernel_ended and what closes it.
@@ -26,7 +27,7 @@ class kernel_executor final : public stream_executor {
  public:
   /// What `launch` points to outlives the executor.
   kernel_executor(cuda_api& cuda, const typename Slices::launch_type& launch)
-      : stream_executor(cuda, launch.config.stream), slices_(cuda, launch) {}
+      : stream_executor(cuda, launch.config.stream), slices_(cuda, space_, launch) {}
 
   [[nodiscard]] job_description describe() const override { return slices_.describe(); }
 
@@ -39,7 +40,7 @@ class kernel_executor final : public stream_executor {
     const workspace::slot slot = slot_for(enqueued_);
     stream_.submit(slot.closed, [&] {
       clear_once();
-      slices_.launch(plan, slices_.space()->interrupts().number_slice(stream_.get()), slot);
+      slices_.launch(plan, space_->interrupts().number_slice(stream_.get()), slot);
     });
     ++enqueued_;
   }
@@ -67,7 +68,7 @@ class kernel_executor final : public stream_executor {
 
   void note_finish() override { waiter_.note_finish(); }
 
-  void interrupt() noexcept override { slices_.space()->interrupts().interrupt(slices_.context()); }
+  void interrupt() noexcept override { space_->interrupts().interrupt(slices_.context()); }
 
   void await_in_flight() noexcept override {
     if (finished_ == enqueued_) return;
@@ -75,12 +76,13 @@ class kernel_executor final : public stream_executor {
   }
 
  private:
-  workspace::slot slot_for(std::uint64_t slice) { return slices_.space()->slot_for(slice); }
+  workspace::slot slot_for(std::uint64_t slice) { return space_->slot_for(slice); }
 
   void clear_once() {
     if (!std::exchange(has_state_, true)) slices_.clear();
   }
 
+  workspace_lease space_;
   Slices slices_;
   slice_waiter waiter_{*cuda_, slices_.context()};
   std::uint64_t enqueued_{};

@@ -54,15 +54,21 @@ struct launch_job {
   }
 
   report run(const job_settings& settings, job_saver& saver) const {
-    kernel_executor<edited_slices> work(cuda, {call.kernel,
-                                               call.config,
-                                               call.arguments,
-                                               call.slice,
-                                               limits,
-                                               work_unit::block,
-                                               {},
-                                               saver.is_active()});
+    kernel_launch launch = launch_for(settings);
+    launch.checkpointed = saver.is_active();
+    kernel_executor<edited_slices> work(cuda, launch);
     return run_job(work, settings, saver);
+  }
+
+  [[nodiscard]] kernel_launch launch_for(const job_settings& /*settings*/) const {
+    return {call.kernel,      call.config, call.arguments, call.slice, limits,
+            work_unit::block, {},          false};
+  }
+
+  /// As <<<>>> would, since the slice has not been set.
+  [[nodiscard]] const void* launch_whole() const {
+    cuda.launch(call.kernel.address, call.config, call.arguments, "launching the kernel");
+    return call.kernel.address;
   }
 };
 

@@ -54,7 +54,7 @@ inline job_position restore_ring(const slice_view& job, std::size_t words,
   require_fit(position.high_water - position.frontier <= lap);
 
   std::vector<word> marks(words);
-  memory.copy(job.loop_marks, marks.data(), words * sizeof(word));
+  memory.copy(job.loop_marks(), marks.data(), words * sizeof(word));
   if (position.frontier / lap % 2 != 0) marks.assign(words, ~word{0});
   flip_marks(marks, lap, {0, position.frontier % lap});
   position.started = position.frontier;

@@ -52,6 +52,13 @@ class slice_protocol {
     return view;
   }
 
+  /// The view for slices of a queued job, which has to suit any position that they may find.
+  [[nodiscard]] slice_view view_for_queue(const slice_plan& plan, word number) const {
+    slice_protocol anywhere = *this;
+    anywhere.looped_ = true;
+    return anywhere.open(plan, number);
+  }
+
   /// Reads the oldest launch's record. `closing_time` runs from the end of the kernel to the end of
   /// close_slice().
   slice_result close(const slice_record& record, duration closing_time) {
@@ -147,14 +154,12 @@ class slice_protocol {
 
   [[nodiscard]] slice_measurement measure(const slice_record& record, duration closing_time) const {
     const slice_state& slice = record.slice;
-    word started_at = record.closed_at;
-    for (const word stamp : {slice.launched_at, slice.opened_at}) {
-      if (stamp != 0) started_at = (std::min)(started_at, stamp);
-    }
+    const word closed_at = record.outline.closed_at;
+    const word started_at = record.outline.opened_at != 0 ? record.outline.opened_at : closed_at;
 
     slice_measurement measured;
     measured.elapsed =
-        (std::max)(time_between(started_at, record.closed_at) - closing_time, duration::zero());
+        (std::max)(time_between(started_at, closed_at) - closing_time, duration::zero());
     measured.ran = record.after.started - record.before.started + record.resumed;
     if (record.after.frontier < record.window_end) {
       // Blocks that earlier slices started beyond this window make this an underestimate.

@@ -12,10 +12,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <map>
+#include <mutex>
 #include <utility>
 
 namespace chunked::detail {
+
+struct device_span {
+  void* begin{};
+  std::size_t bytes{};
+};
 
 /// The memory and events that a kernel job needs.
 class workspace {
@@ -49,10 +55,9 @@ class workspace {
   /// The ring and then the loop marks follow the state in one allocation.
   [[nodiscard]] word* marks() const { return reinterpret_cast<word*>(state() + 1); }
 
-  /// Readies the state for a job whose ring and loop marks have this size each.
-  void clear(std::size_t mark_words, cudaStream_t stream) const {
-    cuda_->queue_zeroing(&state()->position, bytes_for(mark_words) - offsetof(job_state, position),
-                         stream);
+  /// What has to be zeros at the start of a job that uses so many bytes from marks() on.
+  [[nodiscard]] device_span to_clear(std::size_t mark_bytes) const {
+    return {&state()->position, sizeof(job_state) - offsetof(job_state, position) + mark_bytes};
   }
 
   [[nodiscard]] interrupt_sender& interrupts() { return interrupts_; }
@@ -60,22 +65,30 @@ class workspace {
   [[nodiscard]] pool_memory& pool() { return pool_; }
 
   /// Where a kernel's shared memory starts in the shared window. That differs by card, and no
-  /// attribute tells it, so the first call asks the device, with this kernel. No slice may be in
-  /// flight.
-  [[nodiscard]] unsigned shared_start(const void* kernel, cudaStream_t stream) {
+  /// attribute tells it, so the first call in a context asks the device, with this kernel. No slice
+  /// may be in flight but those of queued jobs.
+  [[nodiscard]] unsigned shared_start(const void* kernel, context_id context, cudaStream_t stream) {
     constexpr const char* doing = "locating shared memory";
     // Every job loads it, so that running a job once is enough to have all of its kernels loaded.
     static_cast<void>(cuda_->attributes(kernel, doing));
-    if (!shared_start_) {
-      const slot first = slot_for(0);
-      word* address = &first.record_on_device->closed_at;
-      void* argument = static_cast<void*>(&address);
-      cuda_->launch(kernel, {1, 1, 0, stream}, &argument, doing);
-      cuda_->record(first.closed, stream, doing);
-      cuda_->check(cuda_->synchronize(first.closed), doing);
-      shared_start_ = static_cast<unsigned>(first.record->closed_at);
-    }
-    return *shared_start_;
+    struct known_starts {
+      std::mutex mutex;
+      std::map<context_id, unsigned> by_context;
+    };
+    static auto* const known = new known_starts;
+    std::unique_lock lock(known->mutex);
+    const auto found = known->by_context.find(context);
+    if (found != known->by_context.end()) return found->second;
+    lock.unlock();
+
+    const slot first = slot_for(0);
+    word* address = &first.record_on_device->window_end;
+    void* argument = static_cast<void*>(&address);
+    cuda_->launch(kernel, {1, 1, 0, stream}, &argument, doing);
+    cuda_->record(first.closed, stream, doing);
+    cuda_->check(cuda_->synchronize(first.closed), doing);
+    lock.lock();
+    return known->by_context[context] = static_cast<unsigned>(first.record->window_end);
   }
 
   /// Returns the one that was used last. Source files that differ in their compiler each have their
@@ -115,7 +128,6 @@ class workspace {
   std::array<slot_events, max_in_flight> events_;
   interrupt_sender interrupts_;
   pool_memory pool_;
-  std::optional<unsigned> shared_start_;
   const void* closing_kernel_{};
 };
 

@@ -4,6 +4,7 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/kernel/workspace.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -12,42 +13,48 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
-/// One job's exclusive use of a workspace in the current CUDA context.
+/// The exclusive use of a workspace in the current CUDA context, by one job or by queued jobs that
+/// run one after another.
 ///
 /// Workspaces are reused, and freed only at the user's request, because freeing waits for the whole
 /// device. Otherwise they go with their context, at exit or in cudaDeviceReset(); an entry of a
 /// dead context never matches again.
 class workspace_lease {
  public:
-  workspace_lease(cuda_api& cuda, context_id context, std::size_t mark_words) {
-    {
-      const std::scoped_lock lock(idle().mutex);
-      for (chain* link = &idle().first; *link; link = &(*link)->next) {
-        if ((*link)->context == context && (*link)->space.mark_words() >= mark_words) {
-          move_first(*link, held_);
-          return;
-        }
-      }
-    }
-    held_ = std::make_unique<entry>(cuda, context, mark_words);
-    inherit_pool();
-  }
-
+  workspace_lease() = default;
   workspace_lease(const workspace_lease&) = delete;
   workspace_lease& operator=(const workspace_lease&) = delete;
 
   ~workspace_lease() {
     const std::scoped_lock lock(idle().mutex);
-    move_first(held_, idle().first);
+    while (held_) move_first(held_, idle().first);
+  }
+
+  /// Makes it one whose marks have this size at least. One that is outgrown stays leased, since
+  /// queued jobs may still use it.
+  void fit(cuda_api& cuda, context_id context, std::size_t mark_words) {
+    if (held_ && held_->space.mark_words() >= mark_words) return;
+    if (!take_idle(context, mark_words)) {
+      chain made = std::make_unique<entry>(cuda, context, mark_words);
+      move_first(made, held_);
+      const std::scoped_lock lock(idle().mutex);
+      inherit_pool(idle().first.get());
+    }
+    inherit_pool(held_->next.get());
   }
 
   workspace* operator->() { return &held_->space; }
 
+  /// Has free_idle() first call this, to end the leases of queued jobs that have ended.
+  static void on_freeing(void (*release)(context_id)) { idle().release = release; }
+
   /// Frees the idle workspaces of the current context.
   static void free_idle(cuda_api& cuda) {
-    if (!is_any_idle()) return;
+    const auto release = idle().release.load();
+    if (release == nullptr && !is_any_idle()) return;
     cuda.synchronize_device("freeing idle memory");
     const context_id context = cuda.current_context().id;
+    if (release != nullptr) release(context);
     // It is destroyed after the lock, so that jobs can start and end meanwhile.
     chain freed;
     const std::scoped_lock lock(idle().mutex);
@@ -77,6 +84,7 @@ class workspace_lease {
   struct pool {
     std::mutex mutex;
     chain first;
+    std::atomic<void (*)(context_id)> release{};
   };
 
   static pool& idle() {
@@ -96,18 +104,27 @@ class workspace_lease {
     return idle().first != nullptr;
   }
 
-  /// A workspace whose marks are outgrown hands on its pool, which is far larger than they are.
-  void inherit_pool() {
-    entry& own = *held_;
+  bool take_idle(context_id context, std::size_t mark_words) {
     const std::scoped_lock lock(idle().mutex);
-    for (entry* other = idle().first.get(); other != nullptr; other = other->next.get()) {
+    for (chain* link = &idle().first; *link; link = &(*link)->next) {
+      if ((*link)->context != context || (*link)->space.mark_words() < mark_words) continue;
+      move_first(*link, held_);
+      return true;
+    }
+    return false;
+  }
+
+  /// A workspace whose marks are outgrown hands on its pool, which is far larger than they are.
+  void inherit_pool(entry* others) {
+    entry& own = *held_;
+    for (entry* other = others; other != nullptr; other = other->next.get()) {
       if (other->context == own.context && other->space.pool().bytes() > own.space.pool().bytes()) {
         std::swap(own.space.pool(), other->space.pool());
       }
     }
   }
 
-  chain held_;  ///< One entry.
+  chain held_;  ///< The one in use comes first.
 };
 
 }  // namespace chunked::detail

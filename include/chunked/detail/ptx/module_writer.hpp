@@ -9,6 +9,7 @@
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/ptx/runtime/constants.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/runtime/state_copies.hpp>
 #include <chunked/detail/ptx/runtime/templates.hpp>
@@ -48,7 +49,7 @@ inline std::uint64_t parameter_bytes(const program& whole, const function& kerne
   return round_up(bytes, alignof(slice_parameters)) + sizeof(slice_parameters);
 }
 
-/// Writes the rewritten module: the kernel, what it calls and names, and the closing kernel.
+/// Writes the rewritten module: the kernel, what it calls and names, and the library's kernels.
 template <class Lazy = void>
 class module_writer {
  public:
@@ -87,6 +88,7 @@ class module_writer {
     text_.define("closing_kernel", closing_kernel_name);
     text_.define("scratch_registers", scratch_registers);
     *out_ += text_.fill(closing_kernel);
+    if (!result_->constants.empty()) write_constants_kernel();
   }
 
  private:
@@ -140,6 +142,14 @@ class module_writer {
     *out_ +=
         joined({".visible ", plan_->table_is_constant ? ".const" : ".global", " .align 8 .u64 ",
                 address_table_name, "[", std::to_string(result_->addresses.size()), "];\n"});
+  }
+
+  void write_constants_kernel() {
+    text_.define("constants_kernel", constants_kernel_name);
+    text_.define("constant_table", constant_table_name);
+    text_.define("bytes_of_copy", sizeof(constant_copy));
+    text_.define("size", result_->constants.size() * sizeof(constant_copy));
+    *out_ += text_.fill(constants_kernel);
   }
 
   [[nodiscard]] std::string head_of_callee(id callee) const {

@@ -13,7 +13,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -33,14 +32,17 @@ class loaded_rewrite {
     if (!is_sliced()) return;
     home_ = modules.module_of(original);
     const std::vector<std::uint64_t> addresses = find_addresses(cuda, stream);
+    std::vector<device_variable> constants;
+    constants.reserve(kernel_.constants.size());
     for (const ptx::copied_constant& one : kernel_.constants) {
-      constants_.push_back({find_original(one.original), nullptr});
+      constants.push_back(find_original(one.original));
     }
     if (is_sliced()) compile();
     kernel_.text = std::string();
     if (!is_sliced()) return;
     try {
       connect(modules.name_of(original));
+      if (!constants.empty()) list_constants(cuda, constants, stream);
       if (addresses.empty()) return;
       cuda.copy(find_own(ptx::address_table_name), addresses.data(),
                 addresses.size() * sizeof(std::uint64_t), stream, sharing_variables);
@@ -64,29 +66,15 @@ class loaded_rewrite {
   [[nodiscard]] cudaFunction_t closing_function() const { return closing_; }
   [[nodiscard]] const cudaFuncAttributes& attributes() const { return attributes_; }
 
-  /// The program may have changed them since the last job. The copies of jobs on different streams
-  /// take turns, or one could put back a value that is older than what another has just copied.
-  void queue_constants(cuda_api& cuda, cudaStream_t stream) const {
-    if (constants_.empty()) return;
-    const std::scoped_lock lock(mutex_);
-    if (last_copied_ == nullptr) {
-      last_copied_ = cuda.create_event(event_use::timing);
-    } else {
-      cuda.queue_wait(stream, last_copied_, sharing_variables);
-    }
-    for (const constant& one : constants_) {
-      modules_->queue_copy(one.copy, one.original.address, one.original.bytes, stream);
-    }
-    cuda.record(last_copied_, stream, sharing_variables);
+  /// The program may have changed them since the last job.
+  void queue_constants(cudaStream_t stream) const {
+    if (copying_ == nullptr) return;
+    modules_->launch(copying_, {1, copying_threads, 0, stream}, nullptr, sharing_variables);
   }
 
  private:
   static constexpr const char* sharing_variables = "sharing the kernel's variables";
-
-  struct constant {
-    device_variable original;
-    void* copy;
-  };
+  static constexpr unsigned copying_threads = 256;
 
   void give_up(const std::string& construct) {
     if (is_sliced()) kernel_.construct = without_controls(construct.substr(0, 500));
@@ -130,15 +118,27 @@ class loaded_rewrite {
     function_ = modules_->find_function(module_, name);
     closing_ = modules_->find_function(module_, ptx::closing_kernel_name);
     attributes_ = modules_->attributes(function_);
-    for (std::size_t i = 0; i < constants_.size(); ++i) {
+  }
+
+  void list_constants(cuda_api& cuda, const std::vector<device_variable>& originals,
+                      cudaStream_t stream) {
+    std::vector<ptx::constant_copy> table;
+    for (std::size_t i = 0; i < originals.size(); ++i) {
+      const auto [address, bytes] = originals[i];
       const std::optional<device_variable> own =
           modules_->find_variable(module_, kernel_.constants[i].copy);
-      if (!own || own->bytes != constants_[i].original.bytes) {
+      if (!own || own->bytes != bytes) {
         return give_up(ptx::joined({"the constant ", kernel_.constants[i].original,
                                     ", whose size in its module is not that in the PTX"}));
       }
-      constants_[i].copy = own->address;
+      const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(address) |
+                                  reinterpret_cast<std::uintptr_t>(own->address) | bytes;
+      table.push_back(
+          {address, own->address, static_cast<std::uint32_t>(bytes), bits % 4 == 0 ? 4U : 1U});
     }
+    cuda.copy(find_own(ptx::constant_table_name), table.data(), table.size() * sizeof table[0],
+              stream, sharing_variables);
+    copying_ = modules_->find_function(module_, ptx::constants_kernel_name);
   }
 
   module_api* modules_;
@@ -148,11 +148,8 @@ class loaded_rewrite {
   module_handle module_{};
   cudaFunction_t function_{};
   cudaFunction_t closing_{};
+  cudaFunction_t copying_{};  ///< Null if there are no constants.
   cudaFuncAttributes attributes_{};
-  std::vector<constant> constants_;
-  mutable std::mutex mutex_;
-  mutable cudaEvent_t
-      last_copied_{};  ///< It stays with its context, which may be gone before this.
 };
 
 }  // namespace chunked::detail

@@ -67,10 +67,7 @@ class prepared_kernel {
   choice choose(cuda_api& cuda, const rewritten_call& call, ptx::suspension wanted,
                 const ptx::saving_request* saving, bool is_stressed = false) {
     std::unique_lock lock(mutex_);
-    if (!original_) {
-      original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
-    }
-    original_->check_arguments(call);
+    check_call(call);
     const module_api::shared_settings settings =
         modules_->shared_settings_of(original_->function());
     cudaFuncAttributes attributes = original_->attributes();
@@ -108,6 +105,13 @@ class prepared_kernel {
     return with_stack(made);
   }
 
+  /// The same for a call that is not to be sliced.
+  cudaFunction_t original_for(const rewritten_call& call) {
+    const std::scoped_lock lock(mutex_);
+    check_call(call);
+    return original_->function();
+  }
+
  private:
   struct request {
     ptx::suspension suspends{};
@@ -132,6 +136,13 @@ class prepared_kernel {
   static constexpr std::size_t most_static_shared_bytes = 48 << 10;
   /// With room for its alignment.
   static constexpr std::size_t control_bytes = sizeof(ptx::block_control) + 16;
+
+  void check_call(const rewritten_call& call) {
+    if (!original_) {
+      original_ = std::make_unique<original_kernel<Lazy>>(*modules_, context_, call, function_);
+    }
+    original_->check_arguments(call);
+  }
 
   /// Recursion gets what the kernel's own frame leaves of the stack. That frame has grown, and a
   /// virtual call takes one more.

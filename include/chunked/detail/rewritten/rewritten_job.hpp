@@ -45,10 +45,24 @@ struct rewritten_job {
   }
 
   report run(const job_settings& settings, job_saver& saver) const {
+    kernel_executor<rewritten_slices<Lazy>> work(cuda, launch_for(settings));
+    return run_job(work, settings, saver);
+  }
+
+  [[nodiscard]] typename rewritten_slices<Lazy>::launch_type launch_for(
+      const job_settings& settings) const {
     auto launch = launch_for(*settings.given, settings.sharer != nullptr);
     launch.is_stressed = settings.stress;
-    kernel_executor<rewritten_slices<Lazy>> work(cuda, launch);
-    return run_job(work, settings, saver);
+    return launch;
+  }
+
+  /// Launches the original.
+  [[nodiscard]] const void* launch_whole() const {
+    modules.ensure_context();
+    prepared_kernel<Lazy>& kernel = kernel_cache<Lazy>::find(modules, cuda.current_context(), call);
+    modules.launch(kernel.original_for(call), call.config, const_cast<void**>(call.arguments),
+                   "launching the kernel");
+    return &kernel;
   }
 
   [[nodiscard]] typename rewritten_slices<Lazy>::launch_type launch_for(const options& given,

@@ -8,6 +8,7 @@
 #include <chunked/detail/entry/rewritten_call.hpp>
 #include <chunked/detail/job/executor.hpp>
 #include <chunked/detail/kernel/describe_kernel.hpp>
+#include <chunked/detail/kernel/queued_slices.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/rewritten/kernel_cache.hpp>
@@ -22,7 +23,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <vector>
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
@@ -51,8 +51,9 @@ class rewritten_slices {
     bool is_stressed{};
   };
 
-  rewritten_slices(cuda_api& cuda, const launch_type& launch)
+  rewritten_slices(cuda_api& cuda, workspace_lease& space, const launch_type& launch)
       : cuda_(&cuda),
+        space_(space),
         modules_(launch.modules),
         call_(launch.call),
         config_(launch.config),
@@ -76,14 +77,12 @@ class rewritten_slices {
   ~rewritten_slices() = default;
 
   [[nodiscard]] const cuda_context& context() const { return context_; }
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor has set it
-  [[nodiscard]] workspace_lease& space() { return *space_; }
   [[nodiscard]] job_description describe() const { return job_; }
 
   void clear() {
     if (chosen_.rewrite == nullptr) return;
     cuda_->queue_zeroing(slice_.state, controls_offset, config_.stream);
-    chosen_.rewrite->queue_constants(*cuda_, config_.stream);
+    chosen_.rewrite->queue_constants(config_.stream);
   }
 
   void launch(const slice_plan& plan, word number, const workspace::slot& slot) {
@@ -95,20 +94,17 @@ class rewritten_slices {
     ledger_.open(plan, slice_);
     slice_.number = number;
     slice_.record = reinterpret_cast<ptx::ticket_record*>(slot.record_on_device);
-    launch_config config = config_;
-    config.grid = dim3(slice_.turns);
-    modules_->launch(chosen_.rewrite->function(), config, arguments_.data(), launching);
-    cuda_->record(slot.kernel_ended, config.stream, queueing);
-    modules_->launch(chosen_.rewrite->closing_function(), {1, 1, 0, config.stream},
-                     &arguments_.back(), queueing);
+    const slice_launches made = launches();
+    const graph_kernel& kernel = made.kernel;
+    const graph_kernel& closing = made.closing;
+    modules_->launch(kernel.function, kernel.config, kernel.arguments, launching);
+    cuda_->record(slot.kernel_ended, config_.stream, queueing);
+    modules_->launch(closing.function, closing.config, closing.arguments, queueing);
   }
 
   slice_result read(const workspace::slot& slot, duration between_events) {
     if (chosen_.rewrite == nullptr) return {{between_events, job_.geometry.blocks}};
-    static_assert(sizeof(ptx::ticket_record) <= sizeof(slice_record));
-    ptx::ticket_record record{};
-    std::memcpy(&record, slot.record, sizeof record);
-    return ledger_.close(record, between_events);
+    return ledger_.close(as_ticket_record(*slot.record), between_events);
   }
 
   [[nodiscard]] running_work running() const {
@@ -128,6 +124,42 @@ class rewritten_slices {
   static void restore(const saved_work& /*saved*/, memory_copier& /*memory*/) {}
   static void check_restored_loops(const job_stream& /*queue*/, const workspace::slot& /*slot*/) {}
 
+  // For a queued job. See queued_slices.hpp.
+
+  [[nodiscard]] bool runs_whole() const { return chosen_.rewrite == nullptr; }
+
+  void queue_preparation(cudaStream_t stream) const {
+    if (chosen_.rewrite != nullptr) chosen_.rewrite->queue_constants(stream);
+  }
+
+  slice_launches launches_for(const slice_plan& plan, const queued_terms& terms) {
+    if (chosen_.rewrite == nullptr) {
+      return {{nullptr, chosen_.original, config_, arguments_.data()},
+              {},
+              nullptr,
+              space_->to_clear(0)};
+    }
+    ledger_.open_for_queue(plan, terms.is_first, slice_);
+    slice_.interrupted = terms.interrupted;
+    slice_.number = terms.number;
+    slice_.record = reinterpret_cast<ptx::ticket_record*>(terms.record);
+    most_turns_ = (std::max)(most_turns_, slice_.turns);
+    const std::uint64_t controls = most_turns_ * chosen_.rewrite->kernel().global_control_bytes;
+    slice_launches made = launches();
+    made.steering = &slice_.state->steering;
+    made.to_clear = space_->to_clear(controls_offset + ptx::round_up(controls, 16));
+    return made;
+  }
+
+  [[nodiscard]] record_reader reader() const {
+    if (chosen_.rewrite == nullptr) return [](const slice_record&) { return slice_result{}; };
+    return [ledger = ledger_](const slice_record& bytes) mutable {
+      const ptx::ticket_record record = as_ticket_record(bytes);
+      ledger.skip_to(record);
+      return ledger.close(record, {});
+    };
+  }
+
  protected:
   using choice = typename prepared_kernel<Lazy>::choice;
 
@@ -139,6 +171,24 @@ class rewritten_slices {
   static constexpr std::size_t bytes_with_controls = std::size_t{8} << 20;
   /// After a cancel, the rest of the blocks of two launches have to be refused.
   static constexpr duration longest_refusal{0.5e-3};
+
+  static ptx::ticket_record as_ticket_record(const slice_record& bytes) {
+    static_assert(sizeof(ptx::ticket_record) <= sizeof bytes);
+    ptx::ticket_record record{};
+    std::memcpy(&record, &bytes, sizeof record);
+    return record;
+  }
+
+  /// For slice_ as it is now.
+  slice_launches launches() {
+    launch_config config = config_;
+    config.grid = dim3(slice_.turns);
+    return {{nullptr, chosen_.rewrite->function(), config, arguments_.data()},
+            {nullptr,
+             chosen_.rewrite->closing_function(),
+             {1, 1, 0, config.stream},
+             &arguments_.back()}};
+  }
 
   /// With no block suspended.
   [[nodiscard]] ptx::ticket_state state_at(std::uint64_t next_block) const {
@@ -163,8 +213,8 @@ class rewritten_slices {
         chosen.rewrite != nullptr ? chosen.rewrite->kernel().global_control_bytes : 0;
     const std::size_t bytes =
         control_bytes != 0 || is_saved_ ? bytes_with_controls : controls_offset;
-    // A restore keeps the workspace, which another thread may be using to cancel the job.
-    if (!space_ || !is_saved_) space_.emplace(*cuda_, context_.id, bytes / (2 * sizeof(word)));
+    // A restore asks for no more, and so keeps the workspace, which a cancel may be using.
+    space_.fit(*cuda_, context_.id, bytes / (2 * sizeof(word)));
     if (chosen.rewrite == nullptr) return true;
 
     geometry.max_window =
@@ -189,7 +239,7 @@ class rewritten_slices {
     demand.resident_warps =
         (std::max)(demand.resident_warps, restored * ((slice_.threads + 31) / 32));
     const record_rings rings(chosen.rewrite->kernel(), demand, config_.shared_bytes);
-    std::byte* const memory = space()->pool().reserve(*cuda_, rings.bytes());
+    std::byte* const memory = space_->pool().reserve(*cuda_, rings.bytes());
     if (memory == nullptr) return false;
     rings.describe_in(slice_, memory);
     share_out_loops<Lazy>(chosen.rewrite->kernel().loops, *call_, slice_);
@@ -206,10 +256,10 @@ class rewritten_slices {
   }
 
   void describe_job_to_device() {
-    auto* const memory = reinterpret_cast<std::byte*>(space()->marks());
+    auto* const memory = reinterpret_cast<std::byte*>(space_->marks());
     slice_ = {};
     slice_.state = reinterpret_cast<ptx::ticket_state*>(memory);
-    slice_.interrupted = &space()->state()->interrupted;
+    slice_.interrupted = &space_->state()->interrupted;
     slice_.controls = memory + controls_offset;
 
     slice_.grid_x = config_.grid.x;
@@ -225,6 +275,7 @@ class rewritten_slices {
   }
 
   cuda_api* cuda_;
+  workspace_lease& space_;
   module_api* modules_;
   const rewritten_call* call_;
   launch_config config_;
@@ -233,9 +284,9 @@ class rewritten_slices {
   prepared_kernel<Lazy>* kernel_{};
   choice chosen_;
   job_description job_;
-  std::optional<workspace_lease> space_;
   ticket_ledger ledger_;
   ptx::slice_parameters slice_{};
+  std::uint32_t most_turns_{};    ///< Of the launches of a queued job.
   std::vector<void*> arguments_;  ///< With the slice last, which the original does not read.
 };
 

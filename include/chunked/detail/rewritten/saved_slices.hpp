@@ -26,8 +26,8 @@ class saved_slices : public rewritten_slices<Lazy> {
     const touched_memory<Lazy>* touched;
   };
 
-  saved_slices(cuda_api& cuda, const launch_type& launch)
-      : base(cuda, launch),
+  saved_slices(cuda_api& cuda, workspace_lease& space, const launch_type& launch)
+      : base(cuda, space, launch),
         suspends_(launch.suspends),
         request_(launch.request),
         touched_(launch.touched) {}

@@ -13,6 +13,9 @@ class suspended_progress {
   suspended_progress() = default;
   explicit suspended_progress(double partly_done) : partly_done_(partly_done) {}
 
+  /// For when launches have been left out, in which any of the parts may have been finished.
+  void forget_parts() { partly_done_ = 0; }
+
   /// Returns the parts after a launch. With the finished blocks, they never fall.
   /// @param waiting The blocks that were suspended before it.
   /// @param is_one_wave All blocks of the job run at once.

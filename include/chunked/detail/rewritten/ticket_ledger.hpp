@@ -45,40 +45,34 @@ class ticket_ledger {
   void open(const slice_plan& plan, ptx::slice_parameters& slice) {
     const bool admits_wave = deals_.is_cooperative || (!plan.stress && should_admit_wave());
     std::uint64_t turns = deals_.is_cooperative ? left() : turns_for(plan);
-    // Each multiprocessor needs as many as it has suspended, whatever the others have.
-    if (admits_wave && (waiting_ != 0 || opened_ != closed_)) {
-      turns = (std::max)(turns, (std::min)(ptx::round_up(job_.blocks, deals_.multiprocessors),
-                                           job_.resident));
-    }
-    turns = ptx::round_up((std::max<std::uint64_t>)(turns, 1), deals_.batch);
-    turns_[opened_++ % max_in_flight] = turns;
-    slice.batch = deals_.batch;
-    slice.turns = static_cast<std::uint32_t>(turns / deals_.batch);
-    slice.first_wave = static_cast<std::uint32_t>((std::min)(turns, job_.resident) / deals_.batch);
-    slice.admitted = admits_wave ? slice.first_wave : 0;
-    slice.blocks = fresh_.end;
-    slice.may_be_empty = plan.queued && !deals_.is_cooperative ? 1 : 0;
-    slice.deadline_ns = static_cast<std::uint64_t>(plan.deadline.count() * 1e9);
+    if (admits_wave && (waiting_ != 0 || opened_ != closed_)) turns = with_even_wave(turns);
+    describe(plan, turns, admits_wave, slice);
+    turns_[opened_++ % max_in_flight] = std::uint64_t{slice.turns} * deals_.batch;
     deadline_ = plan.deadline;
-    // A device makes one or two cycles in a nanosecond.
-    std::uint32_t cycles = 1;
-    while (cycles < plan.strip.count() * 1.5e9) cycles *= 2;
-    slice.poll_bits = ~(cycles - 1);
-    slice.strip_mask = ~0U;
-    slice.stress_seed = slice.stress_odds = 0;
-    if (!plan.stress) return;
-    // A thread that waits for a suspended one may be long in drawing its own lot.
-    slice.deadline_ns = (std::min)(slice.deadline_ns, longest_stressed_ns);
-    slice.poll_bits = ~0U;
-    slice.strip_mask = (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);
-    slice.stress_seed = plan.stress->seed;
-    slice.stress_odds = ~0U / (plan.stress->last_strip + 1);
+  }
+
+  /// The same for slices of a queued job, which have to suit any position that they may find.
+  void open_for_queue(const slice_plan& plan, bool is_first, ptx::slice_parameters& slice) const {
+    const bool admits_wave = deals_.is_cooperative || (!plan.stress && deals_.most_waiting != 0);
+    std::uint64_t turns = (std::min)(job_.blocks, plan.stress ? job_.resident : plan.window);
+    if (plan.stress && is_first) turns = (std::min)(turns, (job_.blocks + 1) / 2);
+    if (deals_.is_cooperative) turns = job_.blocks;
+    describe(plan, admits_wave ? with_even_wave(turns) : turns, admits_wave, slice);
+    slice.may_withhold = deals_.is_cooperative ? 0 : slice.admitted;
+  }
+
+  /// Lets close() take a record of a queued job, whichever it has taken before.
+  void skip_to(const ptx::ticket_record& record) {
+    waiting_ = record.waiting + record.resumed - record.suspended;
+    fresh_.begin = fresh_.end - (record.outline.left - record.waiting) - record.fresh;
+    turns_.fill(std::uint64_t{record.fresh} + record.resumed);
+    progress_.forget_parts();
   }
 
   /// For the oldest launch. `closing_time` runs from the end of its kernel to that of the closing
   /// one.
   slice_result close(const ptx::ticket_record& record, duration closing_time) {
-    if (record.has_overflowed != 0) {
+    if (record.outline.halt == slice_outline::failed) {
       throw error(
           failure::misuse,
           "the state of the suspended blocks is too large to save, because more ran at once "
@@ -97,11 +91,13 @@ class ticket_ledger {
     measured.ran = std::uint64_t{record.fresh} + record.resumed;
     measured.refused = offered - measured.ran;
     measured.loops = {deals_.most_waiting != 0, record.resumed, record.suspended};
-    if (record.opened_at == 0) return result;
+    const std::uint64_t opened_at = record.outline.opened_at;
+    if (opened_at == 0) return result;
     const auto since_opening = [&](std::uint64_t time) {
-      return duration{static_cast<double>(time - (std::min)(time, record.opened_at)) * 1e-9};
+      return duration{static_cast<double>(time - (std::min)(time, opened_at)) * 1e-9};
     };
-    measured.elapsed = (std::max)(since_opening(record.closed_at) - closing_time, duration::zero());
+    measured.elapsed =
+        (std::max)(since_opening(record.outline.closed_at) - closing_time, duration::zero());
     if (record.last_ticket_at != 0) measured.window_time = since_opening(record.last_ticket_at);
     // Such as by another program's work. Blocks that are let in late would overrun the budget.
     is_crowded_ = record.first_wave_at == 0 || since_opening(record.first_wave_at) > deadline_ / 2;
@@ -115,6 +111,37 @@ class ticket_ledger {
 
  private:
   static constexpr std::uint64_t longest_stressed_ns = 5'000'000;
+
+  /// Each multiprocessor needs as many as it has suspended, whatever the others have.
+  [[nodiscard]] std::uint64_t with_even_wave(std::uint64_t turns) const {
+    return (std::max)(turns, (std::min)(ptx::round_up(job_.blocks, deals_.multiprocessors),
+                                        job_.resident));
+  }
+
+  void describe(const slice_plan& plan, std::uint64_t turns, bool admits_wave,
+                ptx::slice_parameters& slice) const {
+    turns = ptx::round_up((std::max<std::uint64_t>)(turns, 1), deals_.batch);
+    slice.batch = deals_.batch;
+    slice.turns = static_cast<std::uint32_t>(turns / deals_.batch);
+    slice.first_wave = static_cast<std::uint32_t>((std::min)(turns, job_.resident) / deals_.batch);
+    slice.admitted = admits_wave ? slice.first_wave : 0;
+    slice.blocks = fresh_.end;
+    slice.may_be_empty = plan.queued && !deals_.is_cooperative ? 1 : 0;
+    slice.deadline_ns = static_cast<std::uint64_t>(plan.deadline.count() * 1e9);
+    // A device makes one or two cycles in a nanosecond.
+    std::uint32_t cycles = 1;
+    while (cycles < plan.strip.count() * 1.5e9) cycles *= 2;
+    slice.poll_bits = ~(cycles - 1);
+    slice.strip_mask = ~0U;
+    slice.stress_seed = slice.stress_odds = 0;
+    if (!plan.stress) return;
+    // A thread that waits for a suspended one may be long in drawing its own lot.
+    slice.deadline_ns = (std::min)(slice.deadline_ns, longest_stressed_ns);
+    slice.poll_bits = ~0U;
+    slice.strip_mask = (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);
+    slice.stress_seed = plan.stress->seed;
+    slice.stress_odds = ~0U / (plan.stress->last_strip + 1);
+  }
 
   /// As of the last record. It never grows.
   [[nodiscard]] std::uint64_t left() const { return fresh_.size() + waiting_; }

@@ -279,10 +279,7 @@ class run_loop {
     }
 
     progress_.count_slice();
-    // The blocks of a wave or two finish late and close together, so their count is no measure.
-    progress_.set_measurable(queue_.suspended() == 0 ||
-                             (slice.result.partly_done > 0 && !slice.result.is_uncounted) ||
-                             job_.geometry.blocks > 2 * job_.geometry.resident);
+    progress_.set_measurable(shows_time_left(job_.geometry, slice.result, queue_.suspended()));
     return source_->note_slice(slice.result, stopped());
   }
 

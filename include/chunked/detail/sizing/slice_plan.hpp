@@ -28,6 +28,20 @@ struct slice_plan {
   bool queued{};
 };
 
+/// The numbers of slice_sizer, for the device's version of its rule. The shares are of the budget,
+/// or of what the fixed cost leaves of it.
+struct deadline_rule {
+  float fixed_ns;  ///< To skip the grid and refuse the whole window.
+  float earliest_ns;
+  float resident;
+  float usable_share;
+  float first_share;
+  float unseen_tail_share;
+  float least_share;
+  float tail_safety;
+  float tail_memory;
+};
+
 /// What the resumable loops of a slice did.
 struct loop_measurement {
   bool began{};

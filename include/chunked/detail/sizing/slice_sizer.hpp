@@ -65,6 +65,40 @@ class slice_sizer {
     return plan_for(std::floor(expected * window_share / wave) * wave, usable);
   }
 
+  /// The plan for a queued job's first slice. All of its slices have this window, so that is a
+  /// compromise: what the deadline leaves of it has to be refused, and each end of it idles the
+  /// device. Their sum is least for a window that goes as the root of the budget. A launch of
+  /// the whole grid pays for all blocks at each end of a window, so it gets a wide one.
+  [[nodiscard]] slice_plan plan_for_queue() const {
+    const auto blocks = static_cast<double>(job_.blocks);
+    const auto wave = static_cast<double>(job_.resident);
+    const duration refusal = job_.launches_whole_grid
+                                 ? budget() * least_usable_share
+                                 : queued_refusal * std::sqrt(budget() / duration{0.1});
+    const double widest = (std::min)((std::max)(refusable_in(refusal), 4 * wave),
+                                     static_cast<double>(job_.max_window));
+    // The last window is as full as the others.
+    const double window = std::ceil(blocks / std::ceil(blocks / widest));
+    const duration room = budget() * (1 - jitter_share) - skipping();
+    slice_plan first = plan_for(window - wave, room * first_slice_share);
+    first.queued = true;
+    return first;
+  }
+
+  /// What the device needs to set the deadlines of the slices that follow that one.
+  [[nodiscard]] deadline_rule rule_for(const slice_plan& first) const {
+    const auto nanoseconds = [](duration time) { return static_cast<float>(time.count() * 1e9); };
+    return {nanoseconds(skipping() + refusal_cost() * static_cast<double>(first.window)),
+            nanoseconds(earliest_deadline),
+            static_cast<float>(job_.resident),
+            static_cast<float>(1 - jitter_share),
+            static_cast<float>(first_slice_share),
+            static_cast<float>(unseen_tail_share),
+            static_cast<float>(least_usable_share),
+            static_cast<float>(tail_safety),
+            static_cast<float>(tail_memory)};
+  }
+
   void observe(const slice_plan& plan, const slice_measurement& slice) {
     skip_.observe(plan, slice);
     if (slice.ran == 0) return;
@@ -101,6 +135,7 @@ class slice_sizer {
   static constexpr duration host_round_trip{50e-6};
   static constexpr duration long_slice{0.25};
   static constexpr duration prompt_refusal{0.8e-3};
+  static constexpr duration queued_refusal{0.6e-3};  ///< At a budget of 100 ms.
   static constexpr double jitter_share = 0.02;
   static constexpr double first_slice_share = 1.0 / 3;
   /// Blocks may become this long without notice, and the launch still fits.

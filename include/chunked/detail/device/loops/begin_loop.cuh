@@ -68,7 +68,7 @@ __device__ loop_start begin_loop(const slice_view& view, pacing own_pacing, unsi
 
   const bool leads = elect_leader();
   if (leads) {
-    gpu::atomic_or(view.loop_marks[own.index / word_bits], bit_of(own.index));
+    gpu::atomic_or(view.loop_marks()[own.index / word_bits], bit_of(own.index));
     if (gpu::load(slice.looped) == 0) gpu::store(slice.looped, 1);
   }
   if (own.resumes) {

@@ -39,11 +39,12 @@ class strip_pacer {
       if (level_ == finished_level) return after_strip::finish;
     } else if (any(more)) {
       const unsigned own = wish(view, now);
-      if (any(own < level_ + view.growth_log2)) {
+      const unsigned grown = level_ + view.steered_growth_log2();
+      if (any(own < grown)) {
         ++level_;
         while (any(own < level_)) --level_;
       } else {
-        level_ += view.growth_log2;
+        level_ = grown;
       }
     } else if constexpr (Pacing == pacing::block) {
       return after_strip::finish;
@@ -88,7 +89,7 @@ class strip_pacer {
     if (length(view) == view.last_strip) return 0;
     const unsigned time = now - began_;
     const unsigned target = coarse(view.strip_ns);
-    const unsigned growth = view.growth_log2;
+    const unsigned growth = view.steered_growth_log2();
     // These few short strips do not look at the deadline, so a short loop never has to.
     if (time < target >> growth && level_ + growth <= top_level) return level_ + growth;
     const word gate = gpu::load(view.state->slice.gate);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chunked/detail/device/slice_outline.hpp>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -31,6 +33,8 @@ struct ticket_state {
   std::uint32_t next_warp_record;
   std::uint32_t home_side;    ///< 0 or home_count: the first list that this launch takes from.
   std::uint32_t knows_homes;  ///< Those lists have all suspended blocks.
+  std::uint32_t withheld;     ///< What to take off slice_parameters::admitted: 0, or all of it.
+  slice_steering steering;
 
   // These are zeros at the start of each launch.
   alignas(128) std::uint64_t deadline;  ///< 1 in a launch that stays empty.
@@ -54,17 +58,16 @@ struct ticket_state {
 
 /// What the closing kernel leaves for the host.
 struct ticket_record {
-  std::uint64_t opened_at;
+  slice_outline outline;
   std::uint64_t last_ticket_at;
   std::uint64_t first_wave_at;
-  std::uint64_t closed_at;
   std::uint64_t work_left;
   std::uint32_t most_work_left;
   std::uint32_t is_work_unknown;
   std::uint32_t resumed;
   std::uint32_t fresh;
   std::uint32_t suspended;
-  std::uint32_t has_overflowed;
+  std::uint32_t waiting;  ///< After the launch.
   std::uint32_t was_interrupted;
 };
 
@@ -72,6 +75,14 @@ struct ticket_record {
 struct loop_share {
   std::uint32_t own;
   std::uint32_t later;
+};
+
+/// An entry of the table by which constants are copied from the original's module.
+struct constant_copy {
+  const void* from;
+  void* to;
+  std::uint32_t bytes;
+  std::uint32_t step;  ///< 4 if the others are multiples of that, or 1.
 };
 
 inline constexpr std::size_t most_weighed_loops = 8;
@@ -99,7 +110,10 @@ struct slice_parameters {
   std::uint32_t turns;       ///< The blocks of this launch.
   std::uint32_t first_wave;  ///< Those of them that run at once.
   std::uint32_t admitted;    ///< 0 or the first wave, which is then refused only if all are.
-  std::uint32_t batch;       ///< The job's blocks that each of them runs, one after another.
+  /// In a queued job `admitted`, which the closing kernel then withholds from the next launch where
+  /// the host would not have admitted it. Otherwise 0.
+  std::uint32_t may_withhold;
+  std::uint32_t batch;  ///< The job's blocks that each of them runs, one after another.
   std::uint32_t block_record_count;
   std::uint32_t block_record_bytes;
   std::uint32_t warp_record_count;
@@ -162,6 +176,8 @@ inline constexpr std::uint32_t shared_piece_bytes = 16;
 
 // Names in the rewritten module.
 inline constexpr const char* closing_kernel_name = "chunked_close_slice";
+inline constexpr const char* constants_kernel_name = "chunked_copy_constants";
+inline constexpr const char* constant_table_name = "chunked_constants";
 inline constexpr const char* address_table_name = "chunked_addresses";
 inline constexpr const char* slice_parameter_name = "chunked_slice";
 inline constexpr const char* shared_control_name = "chunked_control";

@@ -25,6 +25,7 @@ class templates {
     define("refused", block_control::refused);
     define("fresh", block_control::fresh);
     define("unknown_work", staging_head::unknown_work);
+    define("failed", slice_outline::failed);
     define("work_shift", work_shift);
     define("home_count", home_count);
     define("last_home", home_count - 1);
@@ -103,6 +104,7 @@ class templates {
       CHUNKED_DETAIL_SLICE(stress_odds),
       CHUNKED_DETAIL_SLICE(first_wave),
       CHUNKED_DETAIL_SLICE(admitted),
+      CHUNKED_DETAIL_SLICE(may_withhold),
       CHUNKED_DETAIL_SLICE(batch),
       CHUNKED_DETAIL_SLICE(homes),
       CHUNKED_DETAIL_SLICE(may_be_empty),
@@ -125,22 +127,32 @@ class templates {
       CHUNKED_DETAIL_STATE(first_wave_at),
       CHUNKED_DETAIL_STATE(home_side),
       CHUNKED_DETAIL_STATE(knows_homes),
+      CHUNKED_DETAIL_STATE(withheld),
+      field{"state_steered_deadline_ns", offsetof(ticket_state, steering.deadline_ns)},
       CHUNKED_DETAIL_STATE(spares),
       CHUNKED_DETAIL_STATE(entered),
       CHUNKED_DETAIL_STATE(has_homeless),
       CHUNKED_DETAIL_STATE(home_sizes),
       CHUNKED_DETAIL_RECORD(first_wave_at),
-      CHUNKED_DETAIL_RECORD(opened_at),
       CHUNKED_DETAIL_RECORD(last_ticket_at),
-      CHUNKED_DETAIL_RECORD(closed_at),
       CHUNKED_DETAIL_RECORD(work_left),
       CHUNKED_DETAIL_RECORD(most_work_left),
       CHUNKED_DETAIL_RECORD(is_work_unknown),
       CHUNKED_DETAIL_RECORD(resumed),
       CHUNKED_DETAIL_RECORD(fresh),
       CHUNKED_DETAIL_RECORD(suspended),
-      CHUNKED_DETAIL_RECORD(has_overflowed),
+      CHUNKED_DETAIL_RECORD(waiting),
       CHUNKED_DETAIL_RECORD(was_interrupted),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, opened_at),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, closed_at),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, left),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, whole_blocks),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, longest_strip_ns),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, halt),
+      CHUNKED_DETAIL_FIELD("copy_", constant_copy, from),
+      CHUNKED_DETAIL_FIELD("copy_", constant_copy, to),
+      CHUNKED_DETAIL_FIELD("copy_", constant_copy, bytes),
+      CHUNKED_DETAIL_FIELD("copy_", constant_copy, step),
       CHUNKED_DETAIL_CONTROL(deadline),
       CHUNKED_DETAIL_CONTROL(turn),
       CHUNKED_DETAIL_CONTROL(record),

@@ -43,9 +43,11 @@ inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   setp.ne.u64 %c_p, %c_z, 0;
   mov.u64 %c_y, %globaltimer;
   @%c_p bra $opened;
+  ld.global.u64 %c_x, [%c_s+#state_steered_deadline_ns];
+  setp.eq.u64 %c_p, %c_x, 0;
+  @%c_p ld.param.u64 %c_x, #slice_deadline_ns;
   ld.param.u32 %c_a, #slice_may_be_empty;
   setp.ne.and.u32 %c_p, %c_a, 0, %c_q;
-  ld.param.u64 %c_x, #slice_deadline_ns;
   add.u64 %c_x, %c_x, %c_y;
   selp.b64 %c_x, 1, %c_x, %c_p;
   atom.global.cas.b64 %c_z, [%c_s+#state_deadline], 0, %c_x;
@@ -121,6 +123,10 @@ inline constexpr const char* size_batch = R"(  sub.u64 %c_y, %c_y, %c_x;
 /// before the first wave, which may come late, more could be suspended than there is room for.
 inline constexpr const char* follow_first_wave = R"(  setp.eq.u32 %c_p, %c_e, 0;
   @%c_p bra.uni $follows;
+  ld.global.u32 %c_a, [%c_s+#state_withheld];
+  sub.u32 %c_e, %c_e, %c_a;
+  setp.eq.u32 %c_p, %c_e, 0;
+  @%c_p bra.uni $follows;
   setp.lt.u32 %c_p, %c_t, %c_e;
   @%c_p red.global.add.u32 [%c_s+#state_entered], 1;
   @%c_p bra.uni $follows;
@@ -172,6 +178,8 @@ inline constexpr const char* closing_kernel = R"(
   ld.global.u64 %c_y, [%c_s+#state_deadline];
   setp.eq.u64 %c_q, %c_y, 1;
   ld.param.u32 %c_a, #slice_admitted;
+  ld.global.u32 %c_b, [%c_s+#state_withheld];
+  sub.u32 %c_a, %c_a, %c_b;
   @!%c_q add.u32 %c_t, %c_t, %c_a;
   min.u32 %c_n, %c_t, %c_d;
 #swap_homes
@@ -180,6 +188,7 @@ inline constexpr const char* closing_kernel = R"(
   sub.u32 %c_d, %c_d, %c_n;
   add.u32 %c_d, %c_d, %c_k;
   st.global.u32 [%c_s+#state_waiting], %c_d;
+  st.global.u32 [%c_w+#record_waiting], %c_d;
   add.u32 %c_i, %c_i, %c_n;
   ld.param.u32 %c_a, #slice_block_record_count;
   rem.u32 %c_i, %c_i, %c_a;
@@ -198,6 +207,15 @@ inline constexpr const char* closing_kernel = R"(
   st.global.u32 [%c_w+#record_fresh], %c_t;
   add.u64 %c_x, %c_x, %c_y;
   st.global.u64 [%c_s+#state_started], %c_x;
+  sub.u64 %c_z, %c_z, %c_y;
+  setp.ne.u64 %c_q, %c_z, 0;
+  mad.wide.u32 %c_z, %c_d, 1, %c_z;
+  st.global.u64 [%c_w+#outline_left], %c_z;
+  ld.param.u32 %c_a, #slice_most_warps;
+  setp.eq.u32 %c_p, %c_a, 0;
+  selp.b64 %c_y, %c_y, 0, %c_p;
+  st.global.u64 [%c_w+#outline_whole_blocks], %c_y;
+  st.global.u64 [%c_w+#outline_longest_strip_ns], 0;
   ld.global.u32 %c_i, [%c_s+#state_next_x];
   ld.global.u32 %c_j, [%c_s+#state_next_row];
   add.u32 %c_i, %c_i, %c_t;
@@ -211,10 +229,20 @@ inline constexpr const char* closing_kernel = R"(
   ld.global.u64 %c_y, [%c_s+#state_last_ticket_at];
   ld.global.u64 %c_z, [%c_s+#state_first_wave_at];
   ld.global.u32 %c_a, [%c_s+#state_has_overflowed];
-  st.global.u64 [%c_w+#record_opened_at], %c_x;
+  st.global.u64 [%c_w+#outline_opened_at], %c_x;
   st.global.u64 [%c_w+#record_last_ticket_at], %c_y;
   st.global.u64 [%c_w+#record_first_wave_at], %c_z;
-  st.global.u32 [%c_w+#record_has_overflowed], %c_a;
+  mul.lo.u32 %c_a, %c_a, #failed;
+  st.global.u32 [%c_w+#outline_halt], %c_a;
+  // As in ticket_ledger: while fresh blocks are left, or if the first wave has come late.
+  setp.eq.or.u64 %c_q, %c_z, 0, %c_q;
+  ld.global.u64 %c_y, [%c_s+#state_deadline];
+  add.u64 %c_x, %c_x, %c_y;
+  shr.u64 %c_x, %c_x, 1;
+  setp.gt.or.u64 %c_q, %c_z, %c_x, %c_q;
+  ld.param.u32 %c_a, #slice_may_withhold;
+  selp.b32 %c_a, %c_a, 0, %c_q;
+  st.global.u32 [%c_s+#state_withheld], %c_a;
   ld.global.u64 %c_x, [%c_s+#state_work_left];
   ld.global.u32 %c_a, [%c_s+#state_is_work_unknown];
   st.global.u64 [%c_w+#record_work_left], %c_x;
@@ -245,7 +273,7 @@ inline constexpr const char* closing_kernel = R"(
   @%c_p st.global.u64 [%c_s+#state_started], %c_z;
   @%c_p st.global.u32 [%c_s+#state_waiting], 0;
   mov.u64 %c_x, %globaltimer;
-  st.global.u64 [%c_w+#record_closed_at], %c_x;
+  st.global.u64 [%c_w+#outline_closed_at], %c_x;
   ret;
 }
 )";

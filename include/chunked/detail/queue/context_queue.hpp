@@ -1,0 +1,257 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/console/status_line.hpp>
+#include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/cuda/graph_api.hpp>
+#include <chunked/detail/diagnostics/warning_sink.hpp>
+#include <chunked/detail/queue/job_reader.hpp>
+#include <chunked/detail/queue/lane_table.hpp>
+#include <chunked/detail/queue/queue_memory.hpp>
+#include <chunked/detail/queue/steering_kernel.hpp>
+#include <chunked/detail/setup/run_call.hpp>
+#include <chunked/error.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
+namespace chunked::detail {
+
+CHUNKED_DETAIL_COLD inline void print_unheard_fault(const error& fault, const std::string& name) {
+  status_line::of_process().print(std::string(fault.what()) + " That was a queued job" +
+                                  (name.empty() ? "" : " of " + name) +
+                                  ", which nothing waits for.");
+}
+
+/// For a job whose handle is gone, or cannot wait.
+inline void print_remarks(const job_remarks& remarks) {
+  warning_sink warnings(default_options(), remarks.job.identity);
+  remarks.warn(warnings);
+  if (remarks.fault) print_unheard_fault(*remarks.fault, remarks.name);
+}
+
+/// The queued jobs of one CUDA context. Any thread may use it. A control's lock comes before its
+/// own, under which it waits for no work of the device and calls no code of the user's.
+template <class Lazy = void>
+class context_queue {
+ public:
+  /// How a job stands.
+  struct status {
+    cudaError_t marker = cudaErrorNotReady;
+    bool has_ended{};
+    progress latest;
+    report result;
+    std::optional<job_remarks> remarks;
+  };
+
+  CHUNKED_DETAIL_COLD context_queue(cuda_api& of_cuda, graph_api& of_graphs)
+      : cuda(of_cuda),
+        graphs(of_graphs),
+        context(cuda.current_context()),
+        steering_kernel(graphs.load_kernel(steering_ptx<Lazy>(), steering_kernel_name)),
+        order_stream(cuda.create_urgent_stream()),
+        set_up_stream(cuda.create_urgent_stream()),
+        memory(cuda, graphs),
+        lanes_(cuda, graphs) {}
+
+  /// The caller calls leave() afterwards.
+  lane_entry& enter(cudaStream_t stream, const std::optional<stream_capture>& capture) {
+    const unsigned long long id = capture ? 0 : graphs.id_of(stream);
+    // Unloading a kernel would wait for the device, which a capture may forbid.
+    retire_ended(!capture);
+    const std::scoped_lock lock(mutex_);
+    lane_entry& found = capture ? lanes_.for_capture(*capture) : lanes_.for_stream(id);
+    ++found.users;
+    return found;
+  }
+
+  /// @param job Null, or one that has been added. It is taken back unless it is in a stream or
+  /// graph.
+  /// @param lane_lock The lane's, which has to be open before the lane can be idle.
+  void leave(lane_entry& entry, tracked_job* job, bool is_in_stream,
+             std::unique_lock<std::mutex>& lane_lock) {
+    const std::scoped_lock lock(mutex_);
+    lane_lock.unlock();
+    --entry.users;
+    if (job == nullptr || job->is_recorded) return;
+    job->is_marked = is_in_stream;
+    if (is_in_stream) return;
+    memory.give_back(std::exchange(job->slot, {}));
+    entry.jobs.erase(--entry.jobs.end());
+  }
+
+  /// Returns its number, which is higher than any before. The caller has the lane's lock.
+  word add(lane_entry& entry, const std::shared_ptr<tracked_job>& job) {
+    const std::scoped_lock lock(mutex_);
+    job->slot = memory.take_job_slot();
+    entry.jobs.emplace_hint(entry.jobs.end(), last_number_ + 1, job);
+    return ++last_number_;
+  }
+
+  [[nodiscard]] word last_number() const { return last_number_; }
+
+  /// For the job's handle.
+  status look_at(tracked_job& job, bool takes_remarks) {
+    status found;
+    {
+      const std::scoped_lock lock(mutex_);
+      found.marker =
+          job.slot.board != nullptr ? graphs.query_in(context, job.slot.marker) : cudaSuccess;
+      job.read();
+      found = {found.marker, job.reader.has_ended(), job.reader.latest(), job.reader.result(),
+               takes_remarks ? job.reader.take_remarks() : std::nullopt};
+    }
+    if (found.marker == cudaSuccess) retire_ended(false);
+    return found;
+  }
+
+  /// For when the job's handle goes.
+  void abandon(tracked_job& job) {
+    std::optional<job_remarks> remarks;
+    {
+      const std::scoped_lock lock(mutex_);
+      job.has_listener = false;
+      job.read();
+      remarks = job.reader.take_remarks();
+    }
+    if (remarks) print_remarks(*remarks);
+  }
+
+  /// Prints what the device has posted of jobs without a handle, and returns whether it may post
+  /// more. It does not call CUDA.
+  bool print_unheard() {
+    std::vector<job_remarks> unheard;
+    bool may_post = false;
+    for_each_job([&](lane_entry& entry, tracked_job& job) {
+      if (job.has_listener) return;
+      collect(job, unheard);
+      may_post = may_post || may_run(entry, job);
+    });
+    for (const job_remarks& one : unheard) print_remarks(one);
+    return may_post;
+  }
+
+  [[nodiscard]] bool may_run(const control_account& account) {
+    bool found = false;
+    for_each_job([&](lane_entry& entry, tracked_job& job) {
+      if (found || job.account.get() != &account) return;
+      job.read();
+      found = may_run(entry, job);
+    });
+    return found;
+  }
+
+  /// After the last slice that has ended, unless that ended its job and another has yet to begin.
+  progress latest(control_account& account, bool forgets) {
+    const std::scoped_lock lock(mutex_);
+    std::pair last(account.updated_at, account.latest);
+    bool is_any_waiting = false;
+    for (const auto& entry : lanes_.all()) {
+      for (const auto& [number, job] : entry->jobs) {
+        if (job->account.get() != &account) continue;
+        job->read();
+        if (job->reader.updated_at() > last.first)
+          last = {job->reader.updated_at(), job->reader.latest()};
+        is_any_waiting = is_any_waiting || (!job->is_recorded && !job->reader.has_ended());
+      }
+    }
+    if (forgets) account.forgotten_until = last.first;
+    const bool is_stale = is_any_waiting && last.second.remaining == duration::zero();
+    return is_stale || last.first <= account.forgotten_until ? not_begun : last.second;
+  }
+
+  /// The device has ended all of its work.
+  void free_idle() {
+    retire_ended(true);
+    lane_table::entries idle;
+    const std::scoped_lock lock(mutex_);
+    idle = lanes_.remove_idle();
+  }
+
+  cuda_api& cuda;
+  graph_api& graphs;
+  const cuda_context context;
+  CUfunc_st* const steering_kernel;
+  CUstream_st* const order_stream;   ///< It has only copies, so that no kernel holds up a cancel.
+  CUstream_st* const set_up_stream;  ///< For what the host has to wait for before it queues a job.
+  queue_memory memory;
+
+ private:
+  static bool may_run(const lane_entry& entry, const tracked_job& job) {
+    return job.is_recorded ? entry.users != 0 || entry.graphs_alive != 0 : !job.reader.has_ended();
+  }
+
+  static void collect(tracked_job& job, std::vector<job_remarks>& unheard) {
+    job.read();
+    if (job.has_listener) return;
+    if (auto remarks = job.reader.take_remarks()) unheard.push_back(std::move(*remarks));
+  }
+
+  template <class Visit>
+  void for_each_job(const Visit& visit) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& entry : lanes_.all()) {
+      for (const auto& [number, job] : entry->jobs) visit(*entry, *job);
+    }
+  }
+
+  [[nodiscard]] bool has_left_device(const lane_entry& entry, tracked_job& job) const {
+    if (job.is_recorded) return !may_run(entry, job);
+    job.read();
+    return job.is_marked && job.reader.has_ended() &&
+           graphs.query_in(context, job.slot.marker) == cudaSuccess;
+  }
+
+  /// Takes the jobs that have ended out of their lanes.
+  /// @param may_unload If so, and no job is left, it lets go of their kernels.
+  void retire_ended(bool may_unload) {
+    std::vector<job_remarks> unheard;
+    std::vector<std::shared_ptr<const void>> kernels;
+    {
+      const std::scoped_lock lock(mutex_);
+      for (const auto& entry : lanes_.all()) {
+        auto& jobs = entry->jobs;
+        while (!jobs.empty() && has_left_device(*entry, *jobs.begin()->second)) {
+          retire(*jobs.begin()->second, unheard);
+          jobs.erase(jobs.begin());
+        }
+        may_unload = may_unload && (jobs.empty() || entry->is_captured);
+      }
+      if (may_unload) kernels.swap(ended_kernels_);
+    }
+    for (const job_remarks& one : unheard) print_remarks(one);
+  }
+
+  void retire(tracked_job& job, std::vector<job_remarks>& unheard) {
+    collect(job, unheard);
+    if (job.reader.updated_at() > job.account->updated_at) {
+      job.account->updated_at = job.reader.updated_at();
+      job.account->latest = job.reader.latest();
+    }
+    auto& kernels = ended_kernels_;
+    if (job.kernel && std::find(kernels.begin(), kernels.end(), job.kernel) == kernels.end())
+      kernels.push_back(job.kernel);
+    job.kernel.reset();
+    job.account.reset();
+    memory.give_back(std::exchange(job.slot, {}));
+  }
+
+  std::mutex mutex_;  ///< Guards what follows, the jobs and the accounts.
+  lane_table lanes_;
+  std::atomic<word> last_number_{};
+  /// The last copy of a ptx_kernel unloads its module, which waits for all work on the device.
+  std::vector<std::shared_ptr<const void>> ended_kernels_;
+};
+
+}  // namespace chunked::detail
+CHUNKED_DETAIL_END_MODULE_LOCAL

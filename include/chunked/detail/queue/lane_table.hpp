@@ -1,0 +1,126 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/cuda/graph_api.hpp>
+#include <chunked/detail/queue/job_lane.hpp>
+#include <chunked/detail/queue/job_reader.hpp>
+#include <chunked/detail/queue/queue_memory.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
+namespace chunked::detail {
+
+/// What the host knows of a control's queued jobs in one context, besides those in lanes.
+struct control_account {
+  std::uint64_t forgotten_until{};  ///< Progress up to this time on the device does not count.
+  std::uint64_t updated_at{};       ///< Of the last job to have left its lane, as is `latest`.
+  progress latest = not_begun;
+};
+
+/// A queued job on the host.
+struct tracked_job {
+  job_reader reader;
+  std::shared_ptr<control_account> account{};  ///< It keeps the job's orders in their place.
+  std::shared_ptr<const void> kernel{};
+  job_slot slot{};     ///< None once it has left its lane.
+  bool is_recorded{};  ///< In a graph of the user's.
+  bool is_marked{};    ///< It is in its stream, and its marker behind it.
+  bool has_listener{};
+
+  void read() {
+    if (slot.board != nullptr) reader.read(*slot.board);
+  }
+};
+
+/// A lane, and what it is used for.
+struct lane_entry {
+  lane_entry(cuda_api& cuda, graph_api& graphs) : lane(cuda, graphs) {}
+
+  [[nodiscard]] bool is_idle() const { return users == 0 && jobs.empty() && graphs_alive == 0; }
+
+  job_lane lane;
+  std::map<word, std::shared_ptr<tracked_job>> jobs;  ///< In their order.
+  std::size_t users{};                                ///< Threads that are adding a job.
+  bool is_captured{};
+  unsigned long long owner{};   ///< The id of its stream, or of its capture.
+  cudaGraphNode_t last_node{};  ///< Of its last job in that capture.
+  /// One for each recorded job, until CUDA has released its graph.
+  std::atomic<std::size_t> graphs_alive{};
+};
+
+/// Finds each job a lane of jobs that all come before it. Its user has a lock.
+class lane_table {
+ public:
+  using entries = std::vector<std::unique_ptr<lane_entry>>;
+
+  lane_table(cuda_api& cuda, graph_api& graphs) : cuda_(&cuda), graphs_(&graphs) {}
+
+  [[nodiscard]] const entries& all() const { return entries_; }
+
+  lane_entry& for_stream(unsigned long long stream) {
+    for (const auto& one : entries_) {
+      if (!one->is_captured && one->owner == stream) return *one;
+    }
+    return take_idle(false, stream);
+  }
+
+  /// A capture's nodes on one stream need not follow each other, so this goes by the graph's edges.
+  lane_entry& for_capture(const stream_capture& capture) {
+    std::map<cudaGraphNode_t, lane_entry*> known;
+    for (const auto& one : entries_) {
+      if (one->is_captured && one->owner == capture.id && one->users == 0 && !one->is_idle())
+        known.emplace(one->last_node, one.get());
+    }
+    graph_nodes earlier = known.empty() ? graph_nodes{} : capture.last;
+    for (std::size_t next = 0; next < earlier.size(); ++next) {
+      const auto [place, is_new] = known.emplace(earlier[next], nullptr);
+      if (place->second != nullptr) return *place->second;
+      if (!is_new) continue;
+      const graph_nodes more = graphs_->dependencies_of(earlier[next]);
+      earlier.insert(earlier.end(), more.begin(), more.end());
+    }
+    return take_idle(true, capture.id);
+  }
+
+  /// Destroying them waits for the whole device.
+  entries remove_idle() {
+    entries idle;
+    entries kept;
+    idle.reserve(entries_.size());
+    kept.reserve(entries_.size());
+    for (auto& one : entries_) (one->is_idle() ? idle : kept).push_back(std::move(one));
+    entries_ = std::move(kept);
+    return idle;
+  }
+
+ private:
+  lane_entry& take_idle(bool is_captured, unsigned long long owner) {
+    const auto idle = std::find_if(entries_.begin(), entries_.end(),
+                                   [](const auto& one) { return one->is_idle(); });
+    lane_entry& taken =
+        idle != entries_.end()
+            ? **idle
+            : *entries_.emplace_back(std::make_unique<lane_entry>(*cuda_, *graphs_));
+    taken.is_captured = is_captured;
+    taken.owner = owner;
+    taken.last_node = nullptr;
+    return taken;
+  }
+
+  cuda_api* cuda_;
+  graph_api* graphs_;
+  entries entries_;
+};
+
+}  // namespace chunked::detail
+CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/cuda/graph_api.hpp>
+#include <chunked/detail/queue/steering_protocol.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace chunked::detail {
+
+/// What one job needs until it has ended.
+struct job_slot {
+  job_board* board{};
+  job_board* board_on_device{};
+  cudaEvent_t marker{};  ///< Recorded behind the job.
+};
+
+/// Where one control's orders are sent from, and to.
+struct orders_slot {
+  device_orders* on_host{};
+  device_orders* on_device{};
+};
+
+/// Lends the small pieces of memory that queued jobs need in one context. Any thread may use it.
+///
+/// It never frees them, as that would wait for the whole device. The host's side is the program's
+/// own memory, so it can still be read after cudaDeviceReset() and while the process exits.
+class queue_memory {
+ public:
+  queue_memory(cuda_api& cuda, graph_api& graphs) : cuda_(&cuda), graphs_(&graphs) {}
+
+  /// Its board is empty.
+  job_slot take_job_slot() {
+    const std::scoped_lock lock(mutex_);
+    if (job_slots_.empty()) {
+      const auto [boards, on_device] = map_page<job_board>(job_slots_, job_slot_count_);
+      for (std::size_t i = 0; i < per_page<job_board>; ++i)
+        job_slots_.push_back({boards + i, on_device + i});
+    }
+    job_slot& last = job_slots_.back();
+    if (last.marker == nullptr) last.marker = graphs_->create_marker();
+    const job_slot taken = last;
+    job_slots_.pop_back();
+    *taken.board = {};
+    return taken;
+  }
+
+  /// Both of its sides hold what its last user has sent, or zeros.
+  orders_slot take_orders_slot(cudaStream_t stream) {
+    const std::scoped_lock lock(mutex_);
+    if (orders_slots_.empty()) {
+      device_orders* const orders =
+          map_page<device_orders>(orders_slots_, orders_slot_count_).first;
+      auto* const on_device = static_cast<device_orders*>(cuda_->allocate(page_bytes));
+      cuda_->copy(on_device, orders, page_bytes, stream, "clearing the job's state");
+      for (std::size_t i = 0; i < per_page<device_orders>; ++i)
+        orders_slots_.push_back({orders + i, on_device + i});
+    }
+    const orders_slot taken = orders_slots_.back();
+    orders_slots_.pop_back();
+    return taken;
+  }
+
+  // There is room for all that were taken, so these do not allocate.
+  void give_back(const job_slot& slot) {
+    const std::scoped_lock lock(mutex_);
+    job_slots_.push_back(slot);
+  }
+
+  void give_back(const orders_slot& slot) {
+    const std::scoped_lock lock(mutex_);
+    orders_slots_.push_back(slot);
+  }
+
+ private:
+  /// No system's pages are larger, so the program may pin the memory next to it.
+  static constexpr std::size_t page_bytes = std::size_t{1} << 16;
+  template <class T>
+  static constexpr std::size_t per_page = page_bytes / sizeof(T);
+
+  struct alignas(page_bytes) page {
+    std::byte bytes[page_bytes];
+  };
+
+  /// Returns its address on the host and on the device, and makes room for its slots.
+  template <class T, class Slot>
+  std::pair<T*, T*> map_page(std::vector<Slot>& slots, std::size_t& count) {
+    slots.reserve(count += per_page<T>);
+    page& made = *pages_.emplace_back(std::make_unique<page>());
+    T* const first = reinterpret_cast<T*>(made.bytes);
+    std::uninitialized_value_construct_n(first, per_page<T>);
+    return {first, static_cast<T*>(graphs_->map(first, page_bytes))};
+  }
+
+  cuda_api* cuda_;
+  graph_api* graphs_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<page>> pages_;
+  std::vector<job_slot> job_slots_;  ///< The free ones, here and below.
+  std::vector<orders_slot> orders_slots_;
+  std::size_t job_slot_count_{};
+  std::size_t orders_slot_count_{};
+};
+
+}  // namespace chunked::detail

@@ -1,0 +1,303 @@
+#pragma once
+
+#include <chunked/detail/config.hpp>
+#include <chunked/detail/ptx/runtime/templates.hpp>
+#include <chunked/detail/queue/steering_protocol.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+// The kernel of steering_protocol.hpp. It is PTX in a module of its own, because a module that sets
+// a loop's condition needs a recent driver, and because a program may have no CUDA compiler.
+namespace chunked::detail {
+
+inline constexpr const char* steering_kernel_name = "chunked_steer";
+
+/// Adds the slice that has ended to the news, and leaves in %ending how the job stands.
+inline constexpr const char* count_slice = R"(  setp.ne.u32 %p, %step, #whole;
+  @%p ld.global.u64 %now, [%state+#news_closed_at];
+  ld.global.u64 %x, [%state+#news_opened_at];
+  setp.eq.u64 %p, %x, 0;
+  selp.b64 %x, %now, %x, %p;
+  min.u64 %x, %x, %now;
+  sub.u64 %length, %now, %x;
+  cvt.rn.f32.u64 %elapsed, %length;
+  ld.global.u64 %y, [%state+#news_slices];
+  setp.eq.u64 %p, %y, 0;
+  @%p st.global.u64 [%state+#news_started_at], %x;
+  add.u64 %y, %y, 1;
+  st.global.u64 [%state+#news_slices], %y;
+
+  ld.global.f32 %f, [%state+#news_next_budget_ns];
+  setp.eq.f32 %p, %f, 0f00000000;
+  @%p ld.param.f32 %f, [given+#given_first_budget_ns];
+  st.global.f32 [%state+#news_budget_ns], %f;
+  setp.gt.f32 %p, %elapsed, %f;
+  @%p red.global.add.u64 [%state+#news_slices_over_budget], 1;
+  ld.global.u64 %x, [%state+#news_longest_ns];
+  ld.global.u64 %y, [%state+#news_longest_overrun_ns];
+  max.u64 %x, %x, %length;
+  st.global.u64 [%state+#news_longest_ns], %x;
+  setp.gt.and.u64 %p, %length, %y, %p;
+  @%p st.global.u64 [%state+#news_longest_overrun_ns], %length;
+  selp.b32 %posts, 3, 1, %p;
+
+  ld.global.u32 %a, [%state+#news_halt];
+  ld.global.u64 %x, [%state+#news_left];
+  setp.eq.u32 %p, %a, #failed;
+  @%p or.b32 %posts, %posts, 4;
+  setp.ne.u32 %p, %a, 0;
+  setp.eq.or.u64 %p, %x, 0, %p;
+  @%p mov.u32 %ending, #by_itself;
+)";
+
+/// The rule of slice_sizer, but for the window, which is fixed.
+inline constexpr const char* set_deadline = R"(  ld.param.f32 %f, [given+#given_longest_ordered_ns];
+  min.f32 %budget, %budget, %f;
+  setp.eq.f32 %p, %budget, 0f00000000;
+  @%p ld.param.f32 %budget, [given+#given_budget_ns];
+  st.global.f32 [%state+#news_next_budget_ns], %budget;
+  ld.param.f32 %fixed, [given+#rule_fixed_ns];
+  add.f32 %f, %fixed, %fixed;
+  max.f32 %budget, %budget, %f;
+  ld.param.f32 %room, [given+#rule_usable_share];
+  mul.f32 %room, %room, %budget;
+  sub.f32 %room, %room, %fixed;
+  ld.param.f32 %f, [given+#rule_first_share];
+  mul.f32 %deadline, %room, %f;
+  @%is_opening bra $has_deadline;
+
+  // The tail is the longest of the time past the deadline, a strip, the life of a block that cannot
+  // be stopped, and most of the last tail.
+  ld.global.u64 %x, [%steering+#steered_deadline_ns];
+  cvt.rn.f32.u64 %f, %x;
+  setp.eq.u64 %p, %x, 0;
+  @%p ld.param.f32 %f, [given+#given_first_deadline_ns];
+  sub.f32 %tail, %elapsed, %f;
+  sub.f32 %tail, %tail, %fixed;
+  ld.param.f32 %f, [given+#rule_tail_safety];
+  mul.f32 %tail, %tail, %f;
+  ld.param.f32 %unseen, [given+#rule_unseen_tail_share];
+  mul.f32 %unseen, %unseen, %budget;
+  ld.global.u64 %x, [%state+#news_longest_strip_ns];
+  cvt.rn.f32.u64 %f, %x;
+  max.f32 %tail, %tail, %f;
+  setp.gt.f32 %p, %f, %unseen;
+  @%p st.global.u32 [%steering+#steered_grows_slowly], 1;
+  ld.global.u64 %x, [%state+#news_whole_blocks];
+  cvt.rn.f32.u64 %f, %x;
+  ld.param.f32 %g, [given+#rule_resident];
+  max.f32 %f, %f, %g;
+  div.approx.f32 %f, %g, %f;
+  mul.f32 %f, %f, %elapsed;
+  setp.ne.u64 %p, %x, 0;
+  @%p max.f32 %tail, %tail, %f;
+  ld.global.f32 %f, [%state+#news_tail_ns];
+  ld.param.f32 %g, [given+#rule_tail_memory];
+  mul.f32 %f, %f, %g;
+  max.f32 %tail, %tail, %f;
+  min.f32 %tail, %tail, %budget;
+  st.global.f32 [%state+#news_tail_ns], %tail;
+
+  max.f32 %tail, %tail, %unseen;
+  sub.f32 %deadline, %room, %tail;
+  ld.param.f32 %f, [given+#rule_least_share];
+  mul.f32 %f, %f, %room;
+  max.f32 %deadline, %deadline, %f;
+$has_deadline:
+  ld.param.f32 %f, [given+#rule_earliest_ns];
+  max.f32 %deadline, %deadline, %f;
+  cvt.rzi.u64.f32 %x, %deadline;
+  st.global.u64 [%steering+#steered_deadline_ns], %x;
+)";
+
+/// That of the loop in %x, to %a.
+inline constexpr const char* set_condition = R"(  {
+    .param .b64 loop;
+    .param .b32 value;
+    st.param.b64 [loop], %x;
+    st.param.b32 [value], %a;
+    call cudaGraphSetConditional, (loop, value);
+  }
+)";
+
+/// The first thread decides, and all post the news and clear up. %posts has a bit for each of the
+/// board's three places.
+inline constexpr const char* steering_module = R"(.version 7.0
+.target sm_50
+.address_size 64
+.extern .func cudaGraphSetConditional(.param .b64 loop, .param .b32 value);
+.visible .entry #name(.param .align 8 .b8 given[#size])
+{
+.shared .align 4 .u32 verdict[3];
+.reg .b32 %a, %thread, %step, %ending, %posts, %tag;
+.reg .b64 %x, %y, %state, %steering, %now, %length;
+.reg .f32 %f, %g, %budget, %elapsed, %fixed, %room, %tail, %unseen, %deadline;
+.reg .pred %p, %is_opening, %goes_on;
+  ld.param.u64 %state, [given+#given_state];
+  mov.u32 %thread, %tid.x;
+  setp.ne.u32 %p, %thread, 0;
+  @%p bra $decided;
+  ld.param.u64 %x, [given+#given_orders];
+  ld.volatile.global.u64 %y, [%x+#ordered_interrupted];
+  ld.volatile.global.f32 %budget, [%x+#ordered_budget_ns];
+  ld.global.u32 %tag, [%state+#last_tag];
+  ld.param.u64 %x, [given+#given_number];
+  setp.ge.u64 %p, %y, %x;
+  selp.b32 %ending, #cancelled, 0, %p;
+  selp.b32 %posts, 1, 0, %p;
+  ld.param.u32 %step, [given+#given_step];
+  setp.eq.u32 %is_opening, %step, #opening;
+  mov.u64 %now, %globaltimer;
+  mov.f32 %elapsed, 0f00000000;
+  @%is_opening st.global.u64 [%state+#news_opened_at], %now;
+  @%is_opening bra $counted;
+#count_slice
+$counted:
+  st.global.u64 [%state+#news_updated_at], %now;
+  st.global.u32 [%state+#news_ending], %ending;
+  add.u32 %tag, %tag, 1;
+  max.u32 %tag, %tag, 1;
+  st.global.u32 [%state+#last_tag], %tag;
+  st.shared.u32 [verdict], %ending;
+  st.shared.u32 [verdict+4], %posts;
+  st.shared.u32 [verdict+8], %tag;
+
+  setp.eq.u32 %goes_on, %ending, 0;
+  ld.param.u64 %steering, [given+#given_steering];
+  setp.ne.and.u64 %p, %steering, 0, %goes_on;
+  @!%p bra $steered;
+#set_deadline
+$steered:
+  @%is_opening bra $next_loop;
+  setp.eq.and.u32 %p, %step, #repeated, %goes_on;
+  selp.b32 %a, 1, 0, %p;
+  ld.param.u64 %x, [given+#given_own_loop];
+#set_condition
+  setp.ne.u32 %p, %step, #stressed;
+  @%p bra $decided;
+$next_loop:
+  selp.b32 %a, 1, 0, %goes_on;
+  ld.param.u64 %x, [given+#given_next_loop];
+#set_condition
+
+$decided:
+  bar.sync 0;
+  ld.shared.u32 %ending, [verdict];
+  ld.shared.u32 %posts, [verdict+4];
+  ld.shared.u32 %tag, [verdict+8];
+  setp.eq.u32 %goes_on, %ending, 0;
+  setp.ge.u32 %p, %thread, #news_words;
+  @%p bra $posted;
+  mad.wide.u32 %x, %thread, 4, %state;
+  ld.volatile.global.u32 %a, [%x];
+  @!%goes_on st.global.u32 [%x], 0;
+  mov.b64 %y, {%a, %tag};
+  ld.param.u64 %x, [given+#given_board];
+  mad.wide.u32 %x, %thread, 8, %x;
+$post:
+  and.b32 %a, %posts, 1;
+  setp.ne.u32 %p, %a, 0;
+  @%p st.volatile.global.u64 [%x], %y;
+  add.u64 %x, %x, #posted_bytes;
+  shr.u32 %posts, %posts, 1;
+  setp.ne.u32 %p, %posts, 0;
+  @%p bra $post;
+$posted:
+  @%goes_on ret;
+  ld.param.u64 %x, [given+#given_to_clear];
+  ld.param.u64 %y, [given+#given_bytes_to_clear];
+  add.u64 %y, %y, %x;
+  mad.wide.u32 %x, %thread, 16, %x;
+$clear:
+  setp.ge.u64 %p, %x, %y;
+  @%p ret;
+  st.global.v4.u32 [%x], {0, 0, 0, 0};
+  add.u64 %x, %x, #cleared_at_once;
+  bra $clear;
+}
+)";
+
+template <class Lazy = void>
+CHUNKED_DETAIL_COLD std::string steering_ptx() {
+  ptx::templates text(false);
+// NOLINTBEGIN(bugprone-macro-parentheses): the prefix is part of a string literal
+#define CHUNKED_DETAIL_OFFSET(prefix, type, path, name) \
+  text.define(prefix #name, offsetof(type, path name))
+  // NOLINTEND(bugprone-macro-parentheses)
+#define CHUNKED_DETAIL_GIVEN(name) CHUNKED_DETAIL_OFFSET("given_", steering_parameters, , name)
+#define CHUNKED_DETAIL_RULE(name) CHUNKED_DETAIL_OFFSET("rule_", steering_parameters, rule., name)
+#define CHUNKED_DETAIL_NEWS(name) CHUNKED_DETAIL_OFFSET("news_", job_news, , name)
+#define CHUNKED_DETAIL_OUTLINE(name) CHUNKED_DETAIL_OFFSET("news_", job_news, record.outline., name)
+  CHUNKED_DETAIL_GIVEN(state);
+  CHUNKED_DETAIL_GIVEN(orders);
+  CHUNKED_DETAIL_GIVEN(board);
+  CHUNKED_DETAIL_GIVEN(steering);
+  CHUNKED_DETAIL_GIVEN(to_clear);
+  CHUNKED_DETAIL_GIVEN(bytes_to_clear);
+  CHUNKED_DETAIL_GIVEN(number);
+  CHUNKED_DETAIL_GIVEN(own_loop);
+  CHUNKED_DETAIL_GIVEN(next_loop);
+  CHUNKED_DETAIL_GIVEN(budget_ns);
+  CHUNKED_DETAIL_GIVEN(longest_ordered_ns);
+  CHUNKED_DETAIL_GIVEN(first_budget_ns);
+  CHUNKED_DETAIL_GIVEN(first_deadline_ns);
+  CHUNKED_DETAIL_GIVEN(step);
+  CHUNKED_DETAIL_RULE(fixed_ns);
+  CHUNKED_DETAIL_RULE(earliest_ns);
+  CHUNKED_DETAIL_RULE(resident);
+  CHUNKED_DETAIL_RULE(usable_share);
+  CHUNKED_DETAIL_RULE(first_share);
+  CHUNKED_DETAIL_RULE(unseen_tail_share);
+  CHUNKED_DETAIL_RULE(least_share);
+  CHUNKED_DETAIL_RULE(tail_safety);
+  CHUNKED_DETAIL_RULE(tail_memory);
+  CHUNKED_DETAIL_NEWS(slices);
+  CHUNKED_DETAIL_NEWS(slices_over_budget);
+  CHUNKED_DETAIL_NEWS(longest_ns);
+  CHUNKED_DETAIL_NEWS(longest_overrun_ns);
+  CHUNKED_DETAIL_NEWS(started_at);
+  CHUNKED_DETAIL_NEWS(updated_at);
+  CHUNKED_DETAIL_NEWS(budget_ns);
+  CHUNKED_DETAIL_NEWS(next_budget_ns);
+  CHUNKED_DETAIL_NEWS(tail_ns);
+  CHUNKED_DETAIL_NEWS(ending);
+  CHUNKED_DETAIL_OUTLINE(opened_at);
+  CHUNKED_DETAIL_OUTLINE(closed_at);
+  CHUNKED_DETAIL_OUTLINE(left);
+  CHUNKED_DETAIL_OUTLINE(whole_blocks);
+  CHUNKED_DETAIL_OUTLINE(longest_strip_ns);
+  CHUNKED_DETAIL_OUTLINE(halt);
+  CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , interrupted);
+  CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , budget_ns);
+  CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , deadline_ns);
+  CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , grows_slowly);
+  CHUNKED_DETAIL_OFFSET("last_", steering_state, , tag);
+#undef CHUNKED_DETAIL_OUTLINE
+#undef CHUNKED_DETAIL_NEWS
+#undef CHUNKED_DETAIL_RULE
+#undef CHUNKED_DETAIL_GIVEN
+#undef CHUNKED_DETAIL_OFFSET
+
+  const auto define = [&](const char* name, auto value) {
+    text.define(name, static_cast<std::uint64_t>(value));
+  };
+  define("opening", steering_step::opening);
+  define("whole", steering_step::whole);
+  define("stressed", steering_step::stressed);
+  define("repeated", steering_step::repeated);
+  define("by_itself", job_ending::by_itself);
+  define("cancelled", job_ending::cancelled);
+  define("size", sizeof(steering_parameters));
+  define("news_words", news_words);
+  define("posted_bytes", sizeof(posted_news));
+  define("cleared_at_once", 16 * steering_threads);
+  text.define("name", steering_kernel_name);
+  text.define("count_slice", text.fill(count_slice));
+  text.define("set_deadline", text.fill(set_deadline));
+  text.define("set_condition", set_condition);
+  return text.fill(steering_module);
+}
+
+}  // namespace chunked::detail

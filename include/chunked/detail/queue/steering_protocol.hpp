@@ -1,0 +1,124 @@
+#pragma once
+
+#include <chunked/detail/cuda/graph_api.hpp>
+#include <chunked/detail/device/job_state.cuh>
+#include <chunked/detail/device/slice_outline.hpp>
+#include <chunked/detail/sizing/slice_plan.hpp>
+#include <chunked/duration.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+// What the host and the steering kernel agree on.
+//
+// A queued job is a WHILE node, whose body is a slice, its closing kernel and the steering kernel.
+// That does what the run loop does for a job that blocks: it decides whether another slice follows,
+// sets its deadline, and tells the host. After the last one it clears the job's state, so that the
+// next job needs no node for that.
+namespace chunked::detail {
+
+/// Times in floats are nanoseconds. The ends keep one from becoming 0, which means none, or
+/// infinite.
+inline float as_steered_time(duration time) {
+  return static_cast<float>(std::clamp(time.count() * 1e9, 1.0, 1e18));
+}
+
+/// What a control has asked of its jobs. It is in device memory, and the host changes it at any
+/// time.
+struct device_orders {
+  word interrupted;  ///< Jobs up to this number are to end at once.
+  float budget_ns;   ///< 0 for none.
+};
+
+enum class job_ending : std::uint32_t { none, by_itself, cancelled };
+
+/// How a job stands after a slice. It is zeros before the first.
+struct job_news {
+  std::uint64_t slices;
+  std::uint64_t slices_over_budget;
+  std::uint64_t longest_ns;
+  std::uint64_t longest_overrun_ns;
+  std::uint64_t started_at;
+  std::uint64_t updated_at;
+  float budget_ns;       ///< That the last slice was planned for,
+  float next_budget_ns;  ///< and the next one, unless that is 0.
+  float tail_ns;         ///< How long blocks run on after the deadline.
+  job_ending ending;
+  slice_record record;  ///< Or a ticket_record, which also starts with the outline.
+};
+
+/// In device memory, for all jobs that run one after another.
+struct steering_state {
+  job_news news;
+  std::uint32_t tag;  ///< It differs each time that news is posted, and is then never 0.
+};
+
+/// The steering kernel has a thread for each word of the news.
+inline constexpr std::size_t news_words = sizeof(job_news) / sizeof(std::uint32_t);
+inline constexpr unsigned steering_threads = 128;
+static_assert(news_words <= steering_threads);
+
+/// A job's news in mapped memory, where the host may read it while it is being written. Each word
+/// comes with the tag in its upper half, which spares the device two fences.
+class posted_news {
+ public:
+  /// None if it has the tag `seen`, or is changing. Otherwise its tag becomes `seen`.
+  [[nodiscard]] std::optional<job_news> read_new(std::uint32_t& seen) const {
+    const volatile std::uint64_t* const live = words_.data();
+    const auto tag = static_cast<std::uint32_t>(live[0] >> 32);
+    if (tag == seen) return std::nullopt;
+    std::array<std::uint32_t, news_words> halves{};
+    for (std::size_t i = 0; i < news_words; ++i) {
+      const std::uint64_t tagged = live[i];
+      if (tagged >> 32 != tag) return std::nullopt;
+      halves[i] = static_cast<std::uint32_t>(tagged);
+    }
+    seen = tag;
+    job_news news{};
+    std::memcpy(&news, halves.data(), sizeof news);
+    return news;
+  }
+
+ private:
+  std::array<std::uint64_t, news_words> words_{};
+};
+
+/// The host may miss any of the latest news, so what it must not miss stands apart.
+struct job_board {
+  posted_news latest;
+  posted_news overrun;  ///< After the longest slice that was over the budget.
+  posted_news failure;
+};
+
+/// Where the steering kernel stands in a job's graph.
+enum class steering_step : std::uint32_t {
+  opening,   ///< Before the first loop, which it starts unless the job is cancelled.
+  whole,     ///< After the one launch of a kernel that cannot be sliced.
+  stressed,  ///< After a slice that has a loop to itself. It starts the next loop.
+  repeated,  ///< After each slice of the last loop.
+};
+
+/// The steering kernel's parameter.
+struct steering_parameters {
+  steering_state* state;
+  const device_orders* orders;
+  job_board* board;
+  slice_steering* steering;  ///< Null if the next slice keeps the deadline of its parameters.
+  void* to_clear;
+  std::uint64_t bytes_to_clear;  ///< A multiple of 16.
+  word number;
+  loop_condition own_loop;
+  loop_condition next_loop;
+  float budget_ns;           ///< That of the options.
+  float longest_ordered_ns;  ///< The most that an ordered budget can be, or 0 if none counts.
+  float first_budget_ns;     ///< What the slices' parameters are for.
+  float first_deadline_ns;
+  deadline_rule rule;
+  steering_step step;
+};
+
+}  // namespace chunked::detail
