@@ -68,7 +68,8 @@ struct interpreted_graphs::state {
     graph_kernel kernel = kept.kernel;
     kernel.arguments = arguments.data();
     if (kernel.address != nullptr) return other.launch(kernel);
-    if (kernel.function == steering) lend(*static_cast<detail::steering_parameters*>(arguments[0]));
+    if (cuda->module_of(kernel.function) == steering)
+      lend(*static_cast<detail::steering_parameters*>(arguments[0]));
     cuda->launch(kernel.function, kernel.config, kernel.arguments, "running a graph");
     cuda->end_loans();
   }
@@ -116,7 +117,7 @@ struct interpreted_graphs::state {
 
   interpreted_cuda* cuda;
   other_device other;
-  cudaFunction_t steering{};
+  detail::module_handle steering{};
   std::list<graph_model> graphs{};
   std::size_t instances{};
   std::list<bool> markers{};  ///< Whether each has been reached.
@@ -177,8 +178,14 @@ unsigned long long interpreted_graphs::id_of(cudaStream_t stream) {
   return reinterpret_cast<std::uintptr_t>(stream);
 }
 
-cudaFunction_t interpreted_graphs::load_kernel(const std::string& ptx, const char* name) {
-  return state_->steering = state_->cuda->find_function(state_->cuda->load(ptx, 4), name);
+std::vector<cudaFunction_t> interpreted_graphs::load_kernels(
+    const std::string& ptx, const std::vector<const char*>& names) {
+  state_->steering = state_->cuda->load(ptx, 4);
+  std::vector<cudaFunction_t> found;
+  found.reserve(names.size());
+  for (const char* const name : names)
+    found.push_back(state_->cuda->find_function(state_->steering, name));
+  return found;
 }
 
 cudaGraph_t interpreted_graphs::create_graph() {

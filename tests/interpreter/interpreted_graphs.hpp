@@ -60,7 +60,8 @@ class interpreted_graphs final : public chunked::detail::graph_api {
   std::optional<chunked::detail::stream_capture> capture_of(cudaStream_t stream) override;
   bool has_loops() override { return can_loop; }
   unsigned long long id_of(cudaStream_t stream) override;
-  cudaFunction_t load_kernel(const std::string& ptx, const char* name) override;
+  std::vector<cudaFunction_t> load_kernels(const std::string& ptx,
+                                           const std::vector<const char*>& names) override;
   void* map(void* memory, std::size_t /*bytes*/) override { return memory; }
 
   cudaGraph_t create_graph() override;

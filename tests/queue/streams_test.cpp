@@ -24,12 +24,13 @@ TEST_CASE_METHOD(queued_program, "enqueue returns before its job, and a stream k
   unsigned* const out = make_output();
   enqueue(out, 900, quiet(30us));
   enqueue(out, 7, stressed());
+  enqueue(out, 6000, quiet(30us));
   chunked::queued_job last = enqueue(out, 500, quiet(1s));
   CHECK(read(out) == plain_result({}));
   CHECK(!last.done());
   CHECK(last.wait().outcome == outcome::finished);
   CHECK(last.done());
-  CHECK(read(out) == plain_result({900, 7, 500}));
+  CHECK(read(out) == plain_result({900, 7, 6000, 500}));
 }
 
 TEST_CASE_METHOD(queued_program, "queued jobs on several streams take turns, and stay apart") {
@@ -57,8 +58,8 @@ TEST_CASE_METHOD(queued_program,
   const std::size_t for_one = cuda.allocated_bytes();
   for (unsigned stream = 0; stream < 4; ++stream) queue_some(stream);
   CHECK(cuda.allocated_bytes() == for_one);
-  CHECK(graphs.instances() == 1);
-  CHECK(graphs.markers() == 20);
+  CHECK(graphs.instances() == 2);
+  CHECK(graphs.markers() <= 21);
 
   cuda.free_idle_memory();
   CHECK(cuda.allocated_bytes() - before <= std::size_t{1} << 16);

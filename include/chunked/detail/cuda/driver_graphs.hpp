@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
@@ -53,16 +54,18 @@ class driver_graphs final : public graph_api {
     return id;
   }
 
-  CHUNKED_DETAIL_COLD cudaFunction_t load_kernel(const std::string& ptx,
-                                                 const char* name) override {
+  CHUNKED_DETAIL_COLD std::vector<cudaFunction_t> load_kernels(
+      const std::string& ptx, const std::vector<const char*>& names) override {
     const module_calls modules = find_module_calls<Lazy>();
     driver_types::module_handle loaded = nullptr;
-    cudaFunction_t function = nullptr;
     const char* const doing = "loading the kernel that steers queued jobs";
     cuda_check(modules.load_module(&loaded, ptx.c_str(), 0, nullptr, nullptr), doing);
-    cuda_check(modules.get_function(&function, loaded, name), doing);
-    cuda_check(modules.load_function(function), doing);
-    return function;
+    std::vector<cudaFunction_t> functions;
+    for (const char* const name : names) {
+      cuda_check(modules.get_function(&functions.emplace_back(), loaded, name), doing);
+      cuda_check(modules.load_function(functions.back()), doing);
+    }
+    return functions;
   }
 
   void* map(void* memory, std::size_t bytes) override {

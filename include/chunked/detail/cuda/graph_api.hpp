@@ -53,8 +53,9 @@ class graph_api {
   virtual bool has_loops() = 0;
   /// For a stream that is not capturing. No other stream of the process ever has the same.
   virtual unsigned long long id_of(cudaStream_t stream) = 0;
-  /// The kernel stays with its context.
-  virtual cudaFunction_t load_kernel(const std::string& ptx, const char* name) = 0;
+  /// Compiles PTX, and finds these kernels in it. They stay with their context.
+  virtual std::vector<cudaFunction_t> load_kernels(const std::string& ptx,
+                                                   const std::vector<const char*>& names) = 0;
   /// Pins the caller's memory for as long as the context lives, and returns its device address.
   virtual void* map(void* memory, std::size_t bytes) = 0;
 

@@ -69,22 +69,25 @@ __device__ inline void index_next_list(const slice_view& view) {
 /// `slice` is the state as the kernel left it.
 __device__ inline void close_pool(const slice_view& view, const slice_state& slice) {
   const word old_count = view.state->position.suspended.count;
-  if ((slice.looped == 0 && old_count == 0) || has_failed(view)) return;
+  const word turns = view.turns > old_count ? view.turns : old_count;
+  const word mark_words = (turns + word_bits - 1) / word_bits;
+  if (old_count + slice.suspended == 0) {
+    if (slice.looped != 0) fill_words(view.loop_marks(), mark_words, 0);
+    return;
+  }
+  if (has_failed(view)) return;
   // All threads have made that choice before the review can report a fault.
   gpu::barrier_in_step();
   review_old_list(view);
-  if (old_count + slice.suspended != 0) {
-    fill_words(view.pool.table, view.pool.table_size(), state_pool::absent);
-  }
+  fill_words(view.pool.table, view.pool.table_size(), state_pool::absent);
   gpu::barrier_in_step();
-  const word turns = view.turns > old_count ? view.turns : old_count;
-  fill_words(view.loop_marks(), (turns + word_bits - 1) / word_bits, 0);
+  fill_words(view.loop_marks(), mark_words, 0);
   if (!has_failed(view)) index_next_list(view);
 }
 
-__device__ inline pool_position next_pool_position(const slice_view& view) {
+/// `halves` is the summary's.
+__device__ inline pool_position next_pool_position(const slice_view& view, word halves) {
   job_state& state = *view.state;
-  const word halves = gpu::load(state.summary.halves_in_use);
   if (halves == 0) return {};
   const pool_position& old = state.position.suspended;
   const bool none_empty = halves == 3;

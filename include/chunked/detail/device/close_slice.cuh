@@ -4,6 +4,8 @@
 #include <chunked/detail/device/job_state.cuh>
 #include <chunked/detail/device/primitives.cuh>
 
+#include <cstdint>
+
 namespace chunked::detail {
 
 /// Summarises this thread's share of the ring's bits for the blocks [begin, end).
@@ -77,7 +79,8 @@ __device__ inline slice_outline outline_of(const slice_view& view, const slice_r
     outline.opened_at = slice.opened_at;
   }
   outline.left = view.block_limit - record.after.started + record.after.suspended.count;
-  if (slice.looped == 0) outline.whole_blocks = record.after.started - record.before.started;
+  outline.started = record.after.started - record.before.started;
+  outline.has_loops = static_cast<std::uint32_t>(slice.looped);
   outline.longest_strip_ns = slice.longest_strip_ns;
   if (slice.stopped != 0) outline.halt = slice_outline::stopped_early;
   if (slice.fault != 0) outline.halt = slice_outline::failed;
@@ -91,6 +94,7 @@ __device__ inline void close_slice(const slice_view& view, slice_record& record)
   job_state& state = *view.state;
   const job_position before = state.position;
   slice_state slice = state.slice;
+  const bool interrupted = view.is_interrupted();
   const word window_end = view.window_end();
   const word end = window_end > before.high_water ? window_end : before.high_water;
 
@@ -105,15 +109,18 @@ __device__ inline void close_slice(const slice_view& view, slice_record& record)
   gpu::barrier_in_step();
   if (gpu::thread_index().x != 0) return;
 
-  slice.fault = has_failed(view) ? gpu::load(state.slice.fault) : 0;
-  slice.fault_detail = gpu::load(state.slice.fault_detail);
+  // The loads are issued before any is needed.
   const word high_water = gpu::load(state.summary.high_water);
   const word resumed = gpu::load(state.summary.resumed);
-  job_position after{end - gpu::load(state.summary.gap_to_end),
+  const word gap_to_end = gpu::load(state.summary.gap_to_end);
+  const word started = gpu::load(state.summary.started);
+  const word halves = gpu::load(state.summary.halves_in_use);
+  slice.fault_detail = gpu::load(state.slice.fault_detail);
+  slice.fault = has_failed(view) ? gpu::load(state.slice.fault) : 0;
+  job_position after{end - gap_to_end,
                      high_water > before.high_water ? high_water : before.high_water,
-                     next_pool_position(view), before.frontier + gpu::load(state.summary.started),
-                     0};
-  slice_record made{{}, before, after, window_end, resumed, slice, view.is_interrupted()};
+                     next_pool_position(view, halves), before.frontier + started, 0};
+  slice_record made{{}, before, after, window_end, resumed, slice, interrupted};
   if (slice.fault == 0) check_entries(view, made);
   made.after.stopped = after.stopped = slice.stopped | made.slice.fault;
   state.position = after;

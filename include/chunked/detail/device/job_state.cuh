@@ -111,6 +111,10 @@ struct slice_view {
     return ring.words + ring.word_count;
   }
 
+  [[nodiscard]] __device__ unsigned steered_turns() const {
+    return turns - state->steering.spared_turns;
+  }
+
   [[nodiscard]] __device__ word steered_deadline_ns() const {
     const word steered = state->steering.deadline_ns;
     return steered != 0 ? steered : deadline_ns;
@@ -127,10 +131,11 @@ struct slice_view {
   /// The turns that are left for blocks from the frontier on.
   [[nodiscard]] __device__ unsigned fresh_turns() const {
     const unsigned taken = suspended();
-    if (taken == 0) return turns;
+    const unsigned all = steered_turns();
+    if (taken == 0) return all;
     const bool has_room =
-        state->position.suspended.half_taken == 0 && taken <= pool.wave && taken < turns;
-    return has_room ? turns - taken : 0;
+        state->position.suspended.half_taken == 0 && taken <= pool.wave && taken < all;
+    return has_room ? all - taken : 0;
   }
 
   [[nodiscard]] __device__ word window_end() const {

@@ -14,9 +14,10 @@ struct slice_outline {
   std::uint64_t opened_at;  ///< 0 if no block came to start the clock.
   std::uint64_t closed_at;
   std::uint64_t left;              ///< Blocks that have not finished, the suspended ones included.
-  std::uint64_t whole_blocks;      ///< Those that ran and that no deadline could have stopped.
+  std::uint64_t started;           ///< By this slice.
   std::uint64_t longest_strip_ns;  ///< Of those that took over twice their time.
   std::uint32_t halt;              ///< 0, or one of the two above.
+  std::uint32_t has_loops;  ///< 0 if no deadline could have stopped a block that had started.
 };
 
 /// The part of a job's state that takes the place of a launch's parameters, which are the same in
@@ -24,6 +25,7 @@ struct slice_outline {
 struct slice_steering {
   std::uint64_t deadline_ns;
   std::uint32_t grows_slowly;  ///< Whether strips that are far too short only double.
+  std::uint32_t spared_turns;  ///< What an edited kernel takes off its window.
 };
 
 }  // namespace chunked::detail

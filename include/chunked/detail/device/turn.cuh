@@ -50,7 +50,7 @@ template <grid_kind Grid>
 __device__ bool may_have_turn(const slice_view& view) {
   const job_position& position = view.state->position;
   const word block = number_in_job<Grid>(view);
-  if (block - position.frontier < view.turns) return true;
+  if (block - position.frontier < view.steered_turns()) return true;
   // One long block can have millions of finished ones behind it.
   return position.suspended.spans(block) &&
          view.pool.find(position.suspended.list, block) != state_pool::absent;

@@ -9,6 +9,7 @@
 #include <chunked/detail/ptx/printer.hpp>
 #include <chunked/detail/ptx/program.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/ptx/runtime/closing.hpp>
 #include <chunked/detail/ptx/runtime/constants.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
 #include <chunked/detail/ptx/runtime/state_copies.hpp>
@@ -66,8 +67,6 @@ class module_writer {
 
   void write() {
     const id_list functions = call_graph(*program_, plan_->kernel).order();
-    text_.define("parameter", joined({".param .align 8 .b8 ", slice_parameter_name, "[",
-                                      std::to_string(sizeof(slice_parameters)), "]"}));
     write_header();
     write_variables();
     for (const id one : functions) {
@@ -87,6 +86,7 @@ class module_writer {
     write_kernel(functions);
     text_.define("closing_kernel", closing_kernel_name);
     text_.define("scratch_registers", scratch_registers);
+    text_.define("close_launch", text_.fill(close_launch));
     *out_ += text_.fill(closing_kernel);
     if (!result_->constants.empty()) write_constants_kernel();
   }

@@ -45,6 +45,12 @@ inline void print_remarks(const job_remarks& remarks) {
 template <class Lazy = void>
 class context_queue {
  public:
+  /// Where a job has been added.
+  struct place {
+    word number;             ///< It is higher than any before.
+    bool is_in_lone_series;  ///< It waits behind another job, and no other stream has any.
+  };
+
   /// How a job stands.
   struct status {
     cudaError_t marker = cudaErrorNotReady;
@@ -58,7 +64,7 @@ class context_queue {
       : cuda(of_cuda),
         graphs(of_graphs),
         context(cuda.current_context()),
-        steering_kernel(graphs.load_kernel(steering_ptx<Lazy>(), steering_kernel_name)),
+        kernels(load_kernels(graphs)),
         order_stream(cuda.create_urgent_stream()),
         set_up_stream(cuda.create_urgent_stream()),
         memory(cuda, graphs),
@@ -68,7 +74,7 @@ class context_queue {
   lane_entry& enter(cudaStream_t stream, const std::optional<stream_capture>& capture) {
     const unsigned long long id = capture ? 0 : graphs.id_of(stream);
     // Unloading a kernel would wait for the device, which a capture may forbid.
-    retire_ended(!capture);
+    retire_ended(!capture, id);
     const std::scoped_lock lock(mutex_);
     lane_entry& found = capture ? lanes_.for_capture(*capture) : lanes_.for_stream(id);
     ++found.users;
@@ -90,12 +96,14 @@ class context_queue {
     entry.jobs.erase(--entry.jobs.end());
   }
 
-  /// Returns its number, which is higher than any before. The caller has the lane's lock.
-  word add(lane_entry& entry, const std::shared_ptr<tracked_job>& job) {
+  /// The caller has the lane's lock.
+  place add(lane_entry& entry, const std::shared_ptr<tracked_job>& job) {
     const std::scoped_lock lock(mutex_);
+    const bool follows = !entry.jobs.empty() && !entry.jobs.rbegin()->second->reader.has_ended();
     job->slot = memory.take_job_slot();
     entry.jobs.emplace_hint(entry.jobs.end(), last_number_ + 1, job);
-    return ++last_number_;
+    const bool has_company = lanes_.note_company(entry);
+    return {++last_number_, follows && !has_company};
   }
 
   [[nodiscard]] word last_number() const { return last_number_; }
@@ -181,12 +189,18 @@ class context_queue {
   cuda_api& cuda;
   graph_api& graphs;
   const cuda_context context;
-  CUfunc_st* const steering_kernel;
+  const steering_kernels kernels;
   CUstream_st* const order_stream;   ///< It has only copies, so that no kernel holds up a cancel.
   CUstream_st* const set_up_stream;  ///< For what the host has to wait for before it queues a job.
   queue_memory memory;
 
  private:
+  static steering_kernels load_kernels(graph_api& from) {
+    const std::vector<cudaFunction_t> found = from.load_kernels(
+        steering_ptx<Lazy>(), {steering_kernel_name, closing_steering_kernel_name});
+    return {found[0], found[1]};
+  }
+
   static bool may_run(const lane_entry& entry, const tracked_job& job) {
     return job.is_recorded ? entry.users != 0 || entry.graphs_alive != 0 : !job.reader.has_ended();
   }
@@ -205,29 +219,38 @@ class context_queue {
     }
   }
 
-  [[nodiscard]] bool has_left_device(const lane_entry& entry, tracked_job& job) const {
+  /// For a lane's first job.
+  [[nodiscard]] bool has_left_device(const lane_entry& entry, bool may_ask) const {
+    auto next = entry.jobs.begin();
+    tracked_job& job = *next->second;
     if (job.is_recorded) return !may_run(entry, job);
     job.read();
-    return job.is_marked && job.reader.has_ended() &&
-           graphs.query_in(context, job.slot.marker) == cudaSuccess;
+    if (!job.is_marked || !job.reader.has_ended()) return false;
+    if (++next != entry.jobs.end()) {
+      next->second->read();
+      if (next->second->reader.updated_at() != 0) return true;
+    }
+    return may_ask && graphs.query_in(context, job.slot.marker) == cudaSuccess;
   }
 
   /// Takes the jobs that have ended out of their lanes.
-  /// @param may_unload If so, and no job is left, it lets go of their kernels.
-  void retire_ended(bool may_unload) {
+  /// @param may_unload If so, and no job on a stream has yet to end, it lets go of their kernels.
+  /// @param busy_stream One that is about to get a job, so that its lane need not become idle.
+  void retire_ended(bool may_unload, std::optional<unsigned long long> busy_stream = {}) {
     std::vector<job_remarks> unheard;
-    std::vector<std::shared_ptr<const void>> kernels;
+    std::vector<std::shared_ptr<const void>> unloaded;
     {
       const std::scoped_lock lock(mutex_);
       for (const auto& entry : lanes_.all()) {
         auto& jobs = entry->jobs;
-        while (!jobs.empty() && has_left_device(*entry, *jobs.begin()->second)) {
+        while (!jobs.empty() && has_left_device(*entry, entry->owner != busy_stream)) {
           retire(*jobs.begin()->second, unheard);
           jobs.erase(jobs.begin());
         }
-        may_unload = may_unload && (jobs.empty() || entry->is_captured);
+        may_unload = may_unload && (jobs.empty() || entry->is_captured ||
+                                    jobs.rbegin()->second->reader.has_ended());
       }
-      if (may_unload) kernels.swap(ended_kernels_);
+      if (may_unload) unloaded.swap(ended_kernels_);
     }
     for (const job_remarks& one : unheard) print_remarks(one);
   }
@@ -238,9 +261,9 @@ class context_queue {
       job.account->updated_at = job.reader.updated_at();
       job.account->latest = job.reader.latest();
     }
-    auto& kernels = ended_kernels_;
-    if (job.kernel && std::find(kernels.begin(), kernels.end(), job.kernel) == kernels.end())
-      kernels.push_back(job.kernel);
+    auto& kept = ended_kernels_;
+    if (job.kernel && std::find(kept.begin(), kept.end(), job.kernel) == kept.end())
+      kept.push_back(job.kernel);
     job.kernel.reset();
     job.account.reset();
     memory.give_back(std::exchange(job.slot, {}));

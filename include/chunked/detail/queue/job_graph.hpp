@@ -7,6 +7,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <array>
 #include <cstddef>
 #include <tuple>
 #include <utility>
@@ -14,24 +15,38 @@
 
 // The nodes of a queued job:
 //
-//   [steering kernel]   WHILE { slice, closing kernel, steering kernel }   WHILE { ... }   ...
+//   WHILE { slice, closing kernel, steering kernel }
 //
 // A loop's parameters are fixed, so each slice under stress has a loop of its own, which runs once.
-// A job without stress has one loop.
 namespace chunked::detail {
+
+/// What comes before a job's loops.
+enum class graph_start {
+  nothing,
+  /// A steering kernel. It is needed where a cancel cannot refuse a launch, and in the user's
+  /// graph, which may itself be the body of a loop.
+  steering,
+  /// The first slice, so that a brief job never enters its loop, which saves it 3 microseconds. But
+  /// until that slice has ended, other streams that share the device's queue cannot start work.
+  first_slice,
+};
 
 /// Jobs that agree in this can use one instance of a graph in turn.
 struct graph_shape {
-  /// Whether a steering kernel comes first. It is needed where a cancel cannot refuse the first
-  /// launch, and in the user's graph, which may itself be the body of a loop.
-  bool has_opening{};
+  graph_start start{};
   bool runs_whole{};
   bool is_cooperative{};
+  bool steering_closes{};  ///< So it is for a rewritten kernel.
   std::size_t loops{};
 
   [[nodiscard]] auto key() const {
-    return std::tuple(has_opening, runs_whole, is_cooperative, loops);
+    return std::tuple(start, runs_whole, is_cooperative, steering_closes, loops);
   }
+};
+
+struct steering_kernels {
+  cudaFunction_t alone;
+  cudaFunction_t with_closing;
 };
 
 /// All that decides one job's nodes.
@@ -40,7 +55,8 @@ struct job_program {
   Slices& slices;
   graph_shape shape;
   slice_plan plan;  ///< Without stress.
-  cudaFunction_t steering_kernel;
+  bool is_stressed;
+  steering_kernels kernels;
   steering_parameters steering;  ///< What all of its steering kernels have in common.
 
   /// Calls `sink.begin_loop(condition)` and `sink.put(kernel)` in the graph's order. Returns what
@@ -48,29 +64,39 @@ struct job_program {
   template <class Sink>
   device_span write(const std::vector<loop_condition>& conditions, Sink& sink) const {
     steering_parameters given = steering;
-    void* argument = &given;
-    const graph_kernel steer{nullptr, steering_kernel, {1, steering_threads}, &argument};
-    for (std::size_t loop = 0; loop < shape.loops; ++loop) {
-      const bool is_last = loop + 1 == shape.loops;
+    std::array<void*, 2> arguments{&given, nullptr};
+    const graph_kernel steer{nullptr, kernels.alone, {1, steering_threads}, arguments.data()};
+    // Each stage is a slice in the graph, and all but the one before the loops have a loop.
+    const std::size_t before_loops = shape.start == graph_start::first_slice ? 1 : 0;
+    const std::size_t stages = before_loops + shape.loops;
+    for (std::size_t stage = 0; stage < stages; ++stage) {
+      const bool is_last = stage + 1 == stages;
       slice_plan own = plan;
-      if (!is_last) own.stress = stress_for(loop);
+      if (is_stressed) own.stress = stress_for(stage);
       const slice_launches launches = slices.launches_for(
-          own, {&given.orders->interrupted, given.number, &given.state->news.record, loop == 0});
-      given.steering = is_last ? launches.steering : nullptr;
+          own, {&given.orders->interrupted, given.number, &given.state->news.record, stage == 0});
+      given.steering = own.stress ? nullptr : launches.steering;
       given.to_clear = launches.to_clear.begin;
       given.bytes_to_clear = launches.to_clear.bytes;
-      if (loop == 0 && shape.has_opening) {
-        given.step = steering_step::opening;
-        given.next_loop = conditions[0];
-        sink.put(steer);
+      given.step = steering_step::opening;
+      given.next_loop = conditions[0];
+      if (stage == 0 && shape.start == graph_start::steering) sink.put(steer);
+
+      given.step = steering_step::first;
+      if (stage >= before_loops) {
+        given.step = is_last ? steering_step::repeated : steering_step::stressed;
+        if (shape.runs_whole) given.step = steering_step::whole;
+        given.own_loop = conditions[stage - before_loops];
+        if (!is_last) given.next_loop = conditions[stage - before_loops + 1];
+        sink.begin_loop(given.own_loop);
       }
-      sink.begin_loop(conditions[loop]);
       sink.put(launches.kernel);
+      if (shape.steering_closes) {
+        arguments[1] = launches.closing.arguments[0];
+        sink.put({nullptr, kernels.with_closing, steer.config, arguments.data()});
+        continue;
+      }
       if (!shape.runs_whole) sink.put(launches.closing);
-      given.step = is_last ? steering_step::repeated : steering_step::stressed;
-      if (shape.runs_whole) given.step = steering_step::whole;
-      given.own_loop = conditions[loop];
-      given.next_loop = is_last ? 0 : conditions[loop + 1];
       sink.put(steer);
     }
     return {given.to_clear, given.bytes_to_clear};
@@ -83,7 +109,8 @@ class graph_builder {
   graph_builder(graph_api& graphs, cudaGraph_t graph, graph_nodes after, const graph_shape& shape)
       : graphs_(&graphs), graph_(graph), last_(std::move(after)) {
     for (std::size_t loop = 0; loop < shape.loops; ++loop)
-      conditions_.push_back(graphs.create_condition(graph, loop == 0));
+      conditions_.push_back(
+          graphs.create_condition(graph, loop == 0 && shape.start == graph_start::nothing));
   }
 
   void begin_loop(loop_condition condition) {

@@ -84,7 +84,8 @@ class job_queuer {
                       is_recorded,
                       false,
                       !is_recorded});
-      const word number = queue_->add(*entry_, made);
+      const auto [number, is_in_lone_series] = queue_->add(*entry_, made);
+      is_in_lone_series_ = is_in_lone_series;
       job_ = std::move(made);
       steering_.orders = sender.orders();
       steering_.number = is_recorded ? order_sender<Lazy>::highest_number : number;
@@ -106,10 +107,17 @@ class job_queuer {
     steering_.first_deadline_ns = as_steered_time(first.deadline);
     steering_.rule = sizer.rule_for(first);
 
-    graph_shape shape{false, slices.runs_whole(), is_cooperative, 1};
-    shape.has_opening = capture_ != nullptr || shape.runs_whole || is_cooperative;
-    while (settings_->stress && !shape.runs_whole && stress_for(shape.loops - 1)) ++shape.loops;
-    return {slices, shape, first, queue_->steering_kernel, steering_};
+    const bool runs_whole = slices.runs_whole();
+    const bool is_stressed = settings_->stress && !runs_whole;
+    graph_shape shape{graph_start::nothing, runs_whole, is_cooperative,
+                      job.obstacle != nullptr && !runs_whole,
+                      is_stressed ? stressed_slices + 1 : 1};
+    if (capture_ != nullptr || runs_whole || is_cooperative) {
+      shape.start = graph_start::steering;
+    } else if (!is_stressed && is_in_lone_series_) {
+      shape.start = graph_start::first_slice;
+    }
+    return {slices, shape, first, is_stressed, queue_->kernels, steering_};
   }
 
   void launch(Slices& slices, const job_program<Slices>& program) {
@@ -156,6 +164,7 @@ class job_queuer {
   std::shared_ptr<tracked_job> job_;
   duration asked_{};
   steering_parameters steering_{};
+  bool is_in_lone_series_{};
   bool is_in_stream_{};
 };
 

@@ -77,8 +77,14 @@ class job_reader {
   /// The device's time of latest(), or 0 if there is none.
   [[nodiscard]] std::uint64_t updated_at() const { return updated_at_; }
 
+  /// Says that jobs on other streams may run beside it, and returns whether that is news. A slice
+  /// then seems to last until its closing kernel has had its turn.
+  bool note_company() { return !std::exchange(has_company_, true); }
+
   /// Gives each only once.
   std::optional<job_remarks> take_remarks() {
+    if (has_company_ && remarks_.overrun && !is_kernels_fault(*remarks_.overrun))
+      remarks_.overrun.reset();
     if (remarks_.is_empty()) return std::nullopt;
     return std::exchange(remarks_, {remarks_.job});
   }
@@ -88,6 +94,10 @@ class job_reader {
 
   static duration between(std::uint64_t earlier, std::uint64_t later) {
     return nanoseconds(static_cast<double>(later - earlier));
+  }
+
+  static bool is_kernels_fault(const job_remarks::slow_slice& slow) {
+    return !slow.obstacle.empty() || slow.measured.loops.longest_strip > slow.budget / 2;
   }
 
   static bool has_slice(const job_news& news) {
@@ -154,6 +164,7 @@ class job_reader {
   std::uint64_t started_at_{};
   std::uint64_t updated_at_{};
   bool has_ended_{};
+  bool has_company_{};
   progress_meter meter_;
   progress progress_ = not_begun;
   report report_;

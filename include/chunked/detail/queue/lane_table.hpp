@@ -92,6 +92,22 @@ class lane_table {
     return take_idle(true, capture.id);
   }
 
+  /// Comes after a job has been added to `own`. Tells the jobs in all lanes that may run together,
+  /// and returns whether there are several.
+  [[nodiscard]] bool note_company(const lane_entry& own) const {
+    const auto may_run_too = [&](const auto& one) {
+      return !one->jobs.empty() && one->is_captured == own.is_captured &&
+             (!own.is_captured || one->owner == own.owner);
+    };
+    if (std::count_if(entries_.begin(), entries_.end(), may_run_too) < 2) return false;
+    for (const auto& one : entries_) {
+      if (!may_run_too(one)) continue;
+      auto job = one->jobs.rbegin();
+      while (job != one->jobs.rend() && job->second->reader.note_company()) ++job;
+    }
+    return true;
+  }
+
   /// Destroying them waits for the whole device.
   entries remove_idle() {
     entries idle;

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <chunked/detail/config.hpp>
+#include <chunked/detail/ptx/runtime/closing.hpp>
+#include <chunked/detail/ptx/runtime/homes.hpp>
 #include <chunked/detail/ptx/runtime/templates.hpp>
+#include <chunked/detail/ptx/runtime/tickets.hpp>
 #include <chunked/detail/queue/steering_protocol.hpp>
 
 #include <cstddef>
@@ -13,38 +16,42 @@
 namespace chunked::detail {
 
 inline constexpr const char* steering_kernel_name = "chunked_steer";
+/// It first closes a rewritten kernel's launch, which saves a node. It also takes its parameters.
+inline constexpr const char* closing_steering_kernel_name = "chunked_close_and_steer";
 
 /// Adds the slice that has ended to the news, and leaves in %ending how the job stands.
 inline constexpr const char* count_slice = R"(  setp.ne.u32 %p, %step, #whole;
-  @%p ld.global.u64 %now, [%state+#news_closed_at];
-  ld.global.u64 %x, [%state+#news_opened_at];
+  @%p ld.shared.u64 %now, [news+#news_closed_at];
+  ld.shared.u64 %x, [news+#news_opened_at];
   setp.eq.u64 %p, %x, 0;
   selp.b64 %x, %now, %x, %p;
   min.u64 %x, %x, %now;
   sub.u64 %length, %now, %x;
   cvt.rn.f32.u64 %elapsed, %length;
-  ld.global.u64 %y, [%state+#news_slices];
+  ld.shared.u64 %y, [news+#news_slices];
   setp.eq.u64 %p, %y, 0;
-  @%p st.global.u64 [%state+#news_started_at], %x;
+  @%p st.shared.u64 [news+#news_started_at], %x;
   add.u64 %y, %y, 1;
-  st.global.u64 [%state+#news_slices], %y;
+  st.shared.u64 [news+#news_slices], %y;
 
-  ld.global.f32 %f, [%state+#news_next_budget_ns];
+  ld.shared.f32 %f, [news+#news_next_budget_ns];
   setp.eq.f32 %p, %f, 0f00000000;
   @%p ld.param.f32 %f, [given+#given_first_budget_ns];
-  st.global.f32 [%state+#news_budget_ns], %f;
+  st.shared.f32 [news+#news_budget_ns], %f;
   setp.gt.f32 %p, %elapsed, %f;
-  @%p red.global.add.u64 [%state+#news_slices_over_budget], 1;
-  ld.global.u64 %x, [%state+#news_longest_ns];
-  ld.global.u64 %y, [%state+#news_longest_overrun_ns];
+  ld.shared.u64 %x, [news+#news_slices_over_budget];
+  @%p add.u64 %x, %x, 1;
+  st.shared.u64 [news+#news_slices_over_budget], %x;
+  ld.shared.u64 %x, [news+#news_longest_ns];
+  ld.shared.u64 %y, [news+#news_longest_overrun_ns];
   max.u64 %x, %x, %length;
-  st.global.u64 [%state+#news_longest_ns], %x;
+  st.shared.u64 [news+#news_longest_ns], %x;
   setp.gt.and.u64 %p, %length, %y, %p;
-  @%p st.global.u64 [%state+#news_longest_overrun_ns], %length;
+  @%p st.shared.u64 [news+#news_longest_overrun_ns], %length;
   selp.b32 %posts, 3, 1, %p;
 
-  ld.global.u32 %a, [%state+#news_halt];
-  ld.global.u64 %x, [%state+#news_left];
+  ld.shared.u32 %a, [news+#news_halt];
+  ld.shared.u64 %x, [news+#news_left];
   setp.eq.u32 %p, %a, #failed;
   @%p or.b32 %posts, %posts, 4;
   setp.ne.u32 %p, %a, 0;
@@ -52,12 +59,12 @@ inline constexpr const char* count_slice = R"(  setp.ne.u32 %p, %step, #whole;
   @%p mov.u32 %ending, #by_itself;
 )";
 
-/// The rule of slice_sizer, but for the window, which is fixed.
+/// The rule of slice_sizer, in short.
 inline constexpr const char* set_deadline = R"(  ld.param.f32 %f, [given+#given_longest_ordered_ns];
   min.f32 %budget, %budget, %f;
   setp.eq.f32 %p, %budget, 0f00000000;
   @%p ld.param.f32 %budget, [given+#given_budget_ns];
-  st.global.f32 [%state+#news_next_budget_ns], %budget;
+  st.shared.f32 [news+#news_next_budget_ns], %budget;
   ld.param.f32 %fixed, [given+#rule_fixed_ns];
   add.f32 %f, %fixed, %fixed;
   max.f32 %budget, %budget, %f;
@@ -71,40 +78,58 @@ inline constexpr const char* set_deadline = R"(  ld.param.f32 %f, [given+#given_
   // The tail is the longest of the time past the deadline, a strip, the life of a block that cannot
   // be stopped, and most of the last tail.
   ld.global.u64 %x, [%steering+#steered_deadline_ns];
-  cvt.rn.f32.u64 %f, %x;
+  cvt.rn.f32.u64 %used, %x;
   setp.eq.u64 %p, %x, 0;
-  @%p ld.param.f32 %f, [given+#given_first_deadline_ns];
-  sub.f32 %tail, %elapsed, %f;
+  @%p ld.param.f32 %used, [given+#given_first_deadline_ns];
+  sub.f32 %tail, %elapsed, %used;
   sub.f32 %tail, %tail, %fixed;
   ld.param.f32 %f, [given+#rule_tail_safety];
   mul.f32 %tail, %tail, %f;
   ld.param.f32 %unseen, [given+#rule_unseen_tail_share];
   mul.f32 %unseen, %unseen, %budget;
-  ld.global.u64 %x, [%state+#news_longest_strip_ns];
+  ld.shared.u64 %x, [news+#news_longest_strip_ns];
   cvt.rn.f32.u64 %f, %x;
   max.f32 %tail, %tail, %f;
   setp.gt.f32 %p, %f, %unseen;
   @%p st.global.u32 [%steering+#steered_grows_slowly], 1;
-  ld.global.u64 %x, [%state+#news_whole_blocks];
+  ld.shared.u64 %x, [news+#news_started];
   cvt.rn.f32.u64 %f, %x;
   ld.param.f32 %g, [given+#rule_resident];
   max.f32 %f, %f, %g;
   div.approx.f32 %f, %g, %f;
   mul.f32 %f, %f, %elapsed;
-  setp.ne.u64 %p, %x, 0;
+  ld.shared.u32 %a, [news+#news_has_loops];
+  setp.eq.u32 %p, %a, 0;
   @%p max.f32 %tail, %tail, %f;
-  ld.global.f32 %f, [%state+#news_tail_ns];
+  ld.shared.f32 %f, [news+#news_tail_ns];
   ld.param.f32 %g, [given+#rule_tail_memory];
   mul.f32 %f, %f, %g;
   max.f32 %tail, %tail, %f;
   min.f32 %tail, %tail, %budget;
-  st.global.f32 [%state+#news_tail_ns], %tail;
+  st.shared.f32 [news+#news_tail_ns], %tail;
 
   max.f32 %tail, %tail, %unseen;
   sub.f32 %deadline, %room, %tail;
   ld.param.f32 %f, [given+#rule_least_share];
   mul.f32 %f, %f, %room;
   max.f32 %deadline, %deadline, %f;
+
+  // The window has four waves, and twice the blocks that would start at the last slice's pace.
+  ld.shared.u64 %x, [news+#news_started];
+  cvt.rn.f32.u64 %f, %x;
+  min.f32 %used, %used, %elapsed;
+  max.f32 %used, %used, 0f3F800000;
+  div.approx.f32 %g, %deadline, %used;
+  max.f32 %g, %g, 0f3F800000;
+  mul.f32 %f, %f, %g;
+  ld.param.f32 %g, [given+#rule_resident];
+  fma.rn.f32 %f, %g, 0f40000000, %f;
+  add.f32 %f, %f, %f;
+  cvt.rzi.u32.f32 %a, %f;
+  ld.param.u32 %b, [given+#rule_window];
+  min.u32 %a, %a, %b;
+  sub.u32 %a, %b, %a;
+  st.global.u32 [%steering+#steered_spared_turns], %a;
 $has_deadline:
   ld.param.f32 %f, [given+#rule_earliest_ns];
   max.f32 %deadline, %deadline, %f;
@@ -122,27 +147,33 @@ inline constexpr const char* set_condition = R"(  {
   }
 )";
 
-/// The first thread decides, and all post the news and clear up. %posts has a bit for each of the
-/// board's three places.
-inline constexpr const char* steering_module = R"(.version 7.0
-.target sm_50
-.address_size 64
-.extern .func cudaGraphSetConditional(.param .b64 loop, .param .b32 value);
-.visible .entry #name(.param .align 8 .b8 given[#size])
-{
-.shared .align 4 .u32 verdict[3];
-.reg .b32 %a, %thread, %step, %ending, %posts, %tag;
-.reg .b64 %x, %y, %state, %steering, %now, %length;
-.reg .f32 %f, %g, %budget, %elapsed, %fixed, %room, %tail, %unseen, %deadline;
-.reg .pred %p, %is_opening, %goes_on;
+/// All threads fetch the news, the first decides, and all post the news and clear up. %posts has a
+/// bit for each of the board's three places.
+inline constexpr const char* steer = R"(.shared .align 8 .u32 news[#news_words];
+.shared .align 4 .u32 posts;
+.reg .b32 %a, %b, %thread, %step, %ending, %posts, %tag;
+.reg .b64 %x, %y, %state, %steering, %now, %length, %own_word, %own_copy;
+.reg .f32 %f, %g, %budget, %elapsed, %fixed, %room, %tail, %unseen, %deadline, %used;
+.reg .pred %p, %is_opening, %goes_on, %has_word;
   ld.param.u64 %state, [given+#given_state];
   mov.u32 %thread, %tid.x;
-  setp.ne.u32 %p, %thread, 0;
-  @%p bra $decided;
+  setp.lt.u32 %has_word, %thread, #news_words;
+  mad.wide.u32 %own_word, %thread, 4, %state;
+  mov.u64 %x, news;
+  mad.wide.u32 %own_copy, %thread, 4, %x;
+  mov.u32 %a, 0;
+  @%has_word ld.global.u32 %a, [%own_word];
+  ld.global.u32 %tag, [%state+#last_tag];
   ld.param.u64 %x, [given+#given_orders];
   ld.volatile.global.u64 %y, [%x+#ordered_interrupted];
   ld.volatile.global.f32 %budget, [%x+#ordered_budget_ns];
-  ld.global.u32 %tag, [%state+#last_tag];
+  @%has_word st.shared.u32 [%own_copy], %a;
+  add.u32 %tag, %tag, 1;
+  max.u32 %tag, %tag, 1;
+  bar.sync 0;
+  setp.ne.u32 %p, %thread, 0;
+  @%p bra $decided;
+
   ld.param.u64 %x, [given+#given_number];
   setp.ge.u64 %p, %y, %x;
   selp.b32 %ending, #cancelled, 0, %p;
@@ -151,18 +182,14 @@ inline constexpr const char* steering_module = R"(.version 7.0
   setp.eq.u32 %is_opening, %step, #opening;
   mov.u64 %now, %globaltimer;
   mov.f32 %elapsed, 0f00000000;
-  @%is_opening st.global.u64 [%state+#news_opened_at], %now;
+  @%is_opening st.shared.u64 [news+#news_opened_at], %now;
   @%is_opening bra $counted;
 #count_slice
 $counted:
-  st.global.u64 [%state+#news_updated_at], %now;
-  st.global.u32 [%state+#news_ending], %ending;
-  add.u32 %tag, %tag, 1;
-  max.u32 %tag, %tag, 1;
+  st.shared.u64 [news+#news_updated_at], %now;
+  st.shared.u32 [news+#news_ending], %ending;
   st.global.u32 [%state+#last_tag], %tag;
-  st.shared.u32 [verdict], %ending;
-  st.shared.u32 [verdict+4], %posts;
-  st.shared.u32 [verdict+8], %tag;
+  st.shared.u32 [posts], %posts;
 
   setp.eq.u32 %goes_on, %ending, 0;
   ld.param.u64 %steering, [given+#given_steering];
@@ -170,29 +197,29 @@ $counted:
   @!%p bra $steered;
 #set_deadline
 $steered:
-  @%is_opening bra $next_loop;
+  // The next loop's condition is 0 so far.
+  setp.le.u32 %p, %step, #first;
+  @%p bra $has_left_loop;
   setp.eq.and.u32 %p, %step, #repeated, %goes_on;
   selp.b32 %a, 1, 0, %p;
   ld.param.u64 %x, [given+#given_own_loop];
 #set_condition
-  setp.ne.u32 %p, %step, #stressed;
-  @%p bra $decided;
-$next_loop:
-  selp.b32 %a, 1, 0, %goes_on;
+$has_left_loop:
   ld.param.u64 %x, [given+#given_next_loop];
+  setp.le.and.u32 %p, %step, #stressed, %goes_on;
+  @!%p bra $decided;
+  mov.u32 %a, 1;
 #set_condition
 
 $decided:
   bar.sync 0;
-  ld.shared.u32 %ending, [verdict];
-  ld.shared.u32 %posts, [verdict+4];
-  ld.shared.u32 %tag, [verdict+8];
+  ld.shared.u32 %ending, [news+#news_ending];
+  ld.shared.u32 %posts, [posts];
   setp.eq.u32 %goes_on, %ending, 0;
-  setp.ge.u32 %p, %thread, #news_words;
-  @%p bra $posted;
-  mad.wide.u32 %x, %thread, 4, %state;
-  ld.volatile.global.u32 %a, [%x];
-  @!%goes_on st.global.u32 [%x], 0;
+  @!%has_word bra $posted;
+  ld.shared.u32 %a, [%own_copy];
+  selp.b32 %b, %a, 0, %goes_on;
+  st.global.u32 [%own_word], %b;
   mov.b64 %y, {%a, %tag};
   ld.param.u64 %x, [given+#given_board];
   mad.wide.u32 %x, %thread, 8, %x;
@@ -216,6 +243,29 @@ $clear:
   st.global.v4.u32 [%x], {0, 0, 0, 0};
   add.u64 %x, %x, #cleared_at_once;
   bra $clear;
+)";
+
+inline constexpr const char* steering_module = R"(.version 7.0
+.target sm_50
+.address_size 64
+.extern .func cudaGraphSetConditional(.param .b64 loop, .param .b32 value);
+
+.visible .entry #name(.param .align 8 .b8 given[#size])
+{
+#steer
+}
+
+.visible .entry #closing_name(.param .align 8 .b8 given[#size], #parameter)
+{
+.reg .b32 %closer;
+.reg .pred %waits;
+  mov.u32 %closer, %tid.x;
+  setp.ne.u32 %waits, %closer, 0;
+  @%waits bra $closed;
+#close_launch
+$closed:
+  bar.sync 0;
+#steer
 }
 )";
 
@@ -253,6 +303,7 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   CHUNKED_DETAIL_RULE(least_share);
   CHUNKED_DETAIL_RULE(tail_safety);
   CHUNKED_DETAIL_RULE(tail_memory);
+  CHUNKED_DETAIL_RULE(window);
   CHUNKED_DETAIL_NEWS(slices);
   CHUNKED_DETAIL_NEWS(slices_over_budget);
   CHUNKED_DETAIL_NEWS(longest_ns);
@@ -266,13 +317,15 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   CHUNKED_DETAIL_OUTLINE(opened_at);
   CHUNKED_DETAIL_OUTLINE(closed_at);
   CHUNKED_DETAIL_OUTLINE(left);
-  CHUNKED_DETAIL_OUTLINE(whole_blocks);
+  CHUNKED_DETAIL_OUTLINE(started);
+  CHUNKED_DETAIL_OUTLINE(has_loops);
   CHUNKED_DETAIL_OUTLINE(longest_strip_ns);
   CHUNKED_DETAIL_OUTLINE(halt);
   CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , interrupted);
   CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , budget_ns);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , deadline_ns);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , grows_slowly);
+  CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , spared_turns);
   CHUNKED_DETAIL_OFFSET("last_", steering_state, , tag);
 #undef CHUNKED_DETAIL_OUTLINE
 #undef CHUNKED_DETAIL_NEWS
@@ -284,6 +337,7 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
     text.define(name, static_cast<std::uint64_t>(value));
   };
   define("opening", steering_step::opening);
+  define("first", steering_step::first);
   define("whole", steering_step::whole);
   define("stressed", steering_step::stressed);
   define("repeated", steering_step::repeated);
@@ -297,6 +351,11 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   text.define("count_slice", text.fill(count_slice));
   text.define("set_deadline", text.fill(set_deadline));
   text.define("set_condition", set_condition);
+  text.define("steer", text.fill(steer));
+  text.define("closing_name", closing_steering_kernel_name);
+  text.define("scratch_registers", ptx::scratch_registers);
+  text.define("swap_homes", text.fill(ptx::swap_homes));
+  text.define("close_launch", text.fill(ptx::close_launch));
   return text.fill(steering_module);
 }
 

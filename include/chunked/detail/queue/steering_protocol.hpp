@@ -15,8 +15,8 @@
 
 // What the host and the steering kernel agree on.
 //
-// A queued job is a WHILE node, whose body is a slice, its closing kernel and the steering kernel.
-// That does what the run loop does for a job that blocks: it decides whether another slice follows,
+// In a queued job's graph, the steering kernel follows each slice and its closing kernel.
+// It does what the run loop does for a job that blocks: it decides whether another slice follows,
 // sets its deadline, and tells the host. After the last one it clears the job's state, so that the
 // next job needs no node for that.
 namespace chunked::detail {
@@ -94,12 +94,14 @@ struct job_board {
   posted_news failure;
 };
 
-/// Where the steering kernel stands in a job's graph.
+/// Where the steering kernel stands in a job's graph. The first three start the next loop if the
+/// job goes on, and the last three are in a loop.
 enum class steering_step : std::uint32_t {
-  opening,   ///< Before the first loop, which it starts unless the job is cancelled.
-  whole,     ///< After the one launch of a kernel that cannot be sliced.
-  stressed,  ///< After a slice that has a loop to itself. It starts the next loop.
+  opening,   ///< Before all slices.
+  first,     ///< After a first slice that is in no loop.
+  stressed,  ///< After a slice that has a loop to itself.
   repeated,  ///< After each slice of the last loop.
+  whole,     ///< After the one launch of a kernel that cannot be sliced.
 };
 
 /// The steering kernel's parameter.

@@ -63,9 +63,11 @@ class rewritten_slices {
     kernel_ = &kernel_cache<Lazy>::find(*modules_, context_, *launch.call);
     job_ = describe_device_job(cuda);
     job_.identity = kernel_;
-    if (!set_up(kernel_->choose(cuda, *launch.call, launch.suspends, launch.saving,
-                                launch.is_stressed))) {
-      set_up(kernel_->choose(cuda, *launch.call, ptx::suspension::never, launch.saving));
+    // A queued job is set up on another stream than its own.
+    rewritten_call call = *launch.call;
+    call.config = config_;
+    if (!set_up(kernel_->choose(cuda, call, launch.suspends, launch.saving, launch.is_stressed))) {
+      set_up(kernel_->choose(cuda, call, ptx::suspension::never, launch.saving));
     }
     if (launch.needs_slices && chosen_.rewrite == nullptr) refuse_one_launch(chosen_.obstacle);
     arguments_.assign(launch.call->arguments, launch.call->arguments + launch.call->count + 1);

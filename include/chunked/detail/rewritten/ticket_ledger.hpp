@@ -53,7 +53,9 @@ class ticket_ledger {
 
   /// The same for slices of a queued job, which have to suit any position that they may find.
   void open_for_queue(const slice_plan& plan, bool is_first, ptx::slice_parameters& slice) const {
-    const bool admits_wave = deals_.is_cooperative || (!plan.stress && deals_.most_waiting != 0);
+    // With one block for a multiprocessor at most, the device knows best which have no other work.
+    const bool has_homes = deals_.most_waiting != 0 && job_.blocks > deals_.multiprocessors;
+    const bool admits_wave = deals_.is_cooperative || (!plan.stress && has_homes);
     std::uint64_t turns = (std::min)(job_.blocks, plan.stress ? job_.resident : plan.window);
     if (plan.stress && is_first) turns = (std::min)(turns, (job_.blocks + 1) / 2);
     if (deals_.is_cooperative) turns = job_.blocks;

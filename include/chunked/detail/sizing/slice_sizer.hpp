@@ -96,7 +96,8 @@ class slice_sizer {
             static_cast<float>(unseen_tail_share),
             static_cast<float>(least_usable_share),
             static_cast<float>(tail_safety),
-            static_cast<float>(tail_memory)};
+            static_cast<float>(tail_memory),
+            static_cast<std::uint32_t>(first.window)};
   }
 
   void observe(const slice_plan& plan, const slice_measurement& slice) {

@@ -73,21 +73,19 @@ $found_home:
   bra $has_record;
 $without_home:)";
 
-/// For the closing kernel, with the blocks that were waiting in %c_d, those of them that have
-/// resumed in %c_n, and whether the launch was empty in %c_q.
+/// For the closing kernel, with the blocks that have resumed in %c_n, and whether the launch was
+/// empty in %c_q.
 inline constexpr const char* swap_homes = R"(  @%c_q bra $swapped;
-  ld.global.u32 %c_a, [%c_s+#state_has_homeless];
-  setp.eq.u32 %c_p, %c_a, 0;
-  setp.eq.and.u32 %c_p, %c_n, %c_d, %c_p;
+  setp.eq.u32 %c_p, %c_homeless, 0;
+  setp.eq.and.u32 %c_p, %c_n, %c_waiting, %c_p;
   selp.u32 %c_a, 1, 0, %c_p;
   st.global.u32 [%c_s+#state_knows_homes], %c_a;
   st.global.u32 [%c_s+#state_has_homeless], 0;
   st.global.u32 [%c_s+#state_spares], 0;
-  ld.global.u32 %c_a, [%c_s+#state_home_side];
-  mad.wide.u32 %c_y, %c_a, 4, %c_s;
-  xor.b32 %c_a, %c_a, #home_count;
+  mad.wide.u32 %c_y, %c_side, 4, %c_s;
+  xor.b32 %c_a, %c_side, #home_count;
   st.global.u32 [%c_s+#state_home_side], %c_a;
-  setp.eq.u32 %c_p, %c_d, 0;
+  setp.eq.u32 %c_p, %c_waiting, 0;
   @%c_p bra $swapped;
   mov.u32 %c_a, #home_count;
 $clear_homes:

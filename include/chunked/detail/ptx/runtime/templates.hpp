@@ -22,6 +22,8 @@ class templates {
     define("space", control_is_shared ? "shared" : "global");
     define("control", control);
     define("slice", slice_parameter_name);
+    define("parameter", joined({".param .align 8 .b8 ", slice_parameter_name, "[",
+                                std::to_string(sizeof(slice_parameters)), "]"}));
     define("refused", block_control::refused);
     define("fresh", block_control::fresh);
     define("unknown_work", staging_head::unknown_work);
@@ -146,7 +148,8 @@ class templates {
       CHUNKED_DETAIL_FIELD("outline_", slice_outline, opened_at),
       CHUNKED_DETAIL_FIELD("outline_", slice_outline, closed_at),
       CHUNKED_DETAIL_FIELD("outline_", slice_outline, left),
-      CHUNKED_DETAIL_FIELD("outline_", slice_outline, whole_blocks),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, started),
+      CHUNKED_DETAIL_FIELD("outline_", slice_outline, has_loops),
       CHUNKED_DETAIL_FIELD("outline_", slice_outline, longest_strip_ns),
       CHUNKED_DETAIL_FIELD("outline_", slice_outline, halt),
       CHUNKED_DETAIL_FIELD("copy_", constant_copy, from),
