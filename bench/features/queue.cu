@@ -50,7 +50,6 @@ __global__ void edited_wave(float* values, int steps, chunked::slice slice = {})
   values[blockIdx.x * blockDim.x + threadIdx.x] = x;
 }
 
-/// It takes a block's room, as real work would.
 __global__ void urgent_work() {}
 
 class stream {
@@ -163,9 +162,14 @@ void twenty_streams(benchmark::State& state) {
     });
     const std::vector<float> expected = all[0]->take_result();
     for (const auto& one : all) static_cast<void>(one->take_result());
-    const duration queued = time_warm([&] {
+    const auto queue_all = [&] {
       for (const auto& one : all) one->enqueue({16ms}, steps);
-    });
+    };
+    chunked::free_idle_memory();
+    all[0]->enqueue({16ms}, steps).wait();
+    state.counters["first_ratio"] = time_once(queue_all) / plain;
+    for (const auto& one : all) static_cast<void>(one->take_result());
+    const duration queued = time_warm(queue_all);
     for (const auto& one : all) require(one->take_result() == expected, "the results differ");
     state.SetIterationTime(queued.count());
     state.counters["plain_ms"] = plain / 1ms;

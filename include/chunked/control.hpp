@@ -42,6 +42,7 @@ class control {
   [[nodiscard]] chunked::progress progress() const;
 
   /// Forgets a cancel, a pause, a budget and the progress. A job that was cancelled still ends.
+  /// One that is recorded in a graph runs again in the launches that start later.
   void reset() const;
 
  private:

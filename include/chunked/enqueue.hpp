@@ -44,7 +44,7 @@ queued_job queue_ptx(const launch_shape& shape, const options* job_options, cons
 /// stream as a launch is, and a stream that is capturing records it in its graph.
 ///
 /// On a device with a watchdog, or with a driver before CUDA 12.4, this runs the job before it
-/// returns. So the kernel must not wait for what the host does after the call.
+/// returns, callbacks included. So the kernel must not wait for what the host does after the call.
 ///
 /// @param shape `{grid, block[, shared_bytes[, stream]]}`.
 /// @param job_options They are copied. The callbacks run inside queued_job::wait().

@@ -27,7 +27,7 @@ struct report {
   chunked::outcome outcome{};
   std::uint64_t slices{};              ///< Slices that ran.
   std::uint64_t slices_over_budget{};  ///< Those of them that took longer than the budget.
-  duration elapsed{};                  ///< With any wait for the stream's earlier work.
+  duration elapsed{};                  ///< Unless it was queued, with any wait for earlier work.
   duration longest_slice{};            ///< For a kernel, by the device's clock.
   bool restored{};  ///< It went on from a checkpoint. The other fields count only this run.
 };

@@ -24,6 +24,9 @@ static_assert(windows::generic_write == GENERIC_WRITE);
 static_assert(windows::open_always == OPEN_ALWAYS);
 static_assert(windows::file_flag_delete_on_close == FILE_FLAG_DELETE_ON_CLOSE);
 static_assert(windows::load_library_search_system32 == LOAD_LIBRARY_SEARCH_SYSTEM32);
+static_assert(windows::get_module_handle_ex_flag_pin == GET_MODULE_HANDLE_EX_FLAG_PIN);
+static_assert(windows::get_module_handle_ex_flag_from_address ==
+              GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS);
 static_assert(windows::movefile_replace_existing == MOVEFILE_REPLACE_EXISTING);
 static_assert(windows::movefile_write_through == MOVEFILE_WRITE_THROUGH);
 static_assert(windows::rrf_rt_reg_dword == RRF_RT_REG_DWORD);

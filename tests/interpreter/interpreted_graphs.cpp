@@ -77,7 +77,8 @@ struct interpreted_graphs::state {
   /// The host's memory and that of the other device.
   void lend(const detail::steering_parameters& given) const {
     cuda->lend(given.state, sizeof *given.state);
-    cuda->lend(given.orders, sizeof *given.orders);
+    cuda->lend(given.interrupted, sizeof *given.interrupted);
+    cuda->lend(given.sent, sizeof *given.sent);
     cuda->lend(given.board, sizeof *given.board);
     cuda->lend(given.to_clear, given.bytes_to_clear);
     for (const loop_condition condition : {given.own_loop, given.next_loop}) {
@@ -271,7 +272,7 @@ cudaError_t interpreted_graphs::query_in(const detail::cuda_context& /*context*/
 void interpreted_graphs::send_in(const detail::cuda_context& /*context*/, void* on_device,
                                  const void* mapped, std::size_t bytes, cudaStream_t /*stream*/,
                                  bool /*waits*/) noexcept {
-  std::memcpy(on_device, mapped, bytes);
+  if (!holds_up_copies) std::memcpy(on_device, mapped, bytes);
 }
 
 }  // namespace test

@@ -40,6 +40,7 @@ class interpreted_graphs final : public chunked::detail::graph_api {
 
   bool can_loop = true;
   bool refuses_launches{};
+  bool holds_up_copies{};
   /// If not cudaSuccess, each query gives it.
   cudaError_t device_error = cudaSuccess;
 

@@ -19,9 +19,10 @@ chunked::report run_interpreted(interpreted_cuda& cuda, const detail::rewritten_
 
 chunked::queued_job queue_interpreted(interpreted_cuda& cuda, interpreted_graphs& graphs,
                                       const detail::rewritten_call& call,
-                                      const chunked::options& options) {
+                                      const chunked::options& options,
+                                      std::shared_ptr<const void> kernel) {
   return detail::access::make_on_host<chunked::queued_job>(
-      detail::queue_rewritten_job<void>(graphs, {cuda, cuda, call}, &options, nullptr));
+      detail::queue_rewritten_job<void>(graphs, {cuda, cuda, call}, &options, std::move(kernel)));
 }
 
 interpreted_module::~interpreted_module() {

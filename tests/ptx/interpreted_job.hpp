@@ -24,7 +24,8 @@ chunked::report run_interpreted(interpreted_cuda& cuda, const chunked::detail::r
 
 chunked::queued_job queue_interpreted(interpreted_cuda& cuda, interpreted_graphs& graphs,
                                       const chunked::detail::rewritten_call& call,
-                                      const chunked::options& options);
+                                      const chunked::options& options,
+                                      std::shared_ptr<const void> kernel = {});
 
 /// A kernel `(unsigned* out, const unsigned* in, int n)`, and how to launch it.
 struct kernel_case {

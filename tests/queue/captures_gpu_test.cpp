@@ -9,6 +9,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <thread>
+#include <utility>
 
 namespace unedited::capture_tests {
 namespace {
@@ -29,7 +30,7 @@ class captured {
 
   ~captured() {
     cudaGraphExecDestroy(instance);
-    cudaGraphDestroy(graph);
+    if (graph != nullptr) cudaGraphDestroy(graph);
   }
 
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
@@ -44,7 +45,7 @@ class captured {
 };
 
 TEST_CASE_METHOD(on_gpu, "a recorded job between other nodes has the plain graph's bits") {
-  const char* const name = GENERATE("tiles", "grid_sync", "recursion", "scratch_by_smid");
+  const char* const name = GENERATE("phases", "grid_sync", "recursion", "scratch_by_smid");
   CAPTURE(name);
   const shape& listed = shape_named(name);
   const shape_run run(listed, listed.sizes.lengthy);
@@ -138,7 +139,7 @@ TEST_CASE_METHOD(on_gpu, "an instance that is updated from a new capture runs th
   cudaGraphExecUpdateResultInfo result{};
   check(cudaGraphExecUpdate(graph.instance, next, &result), "cannot update");
   check(cudaGraphDestroy(next), "cannot destroy the graph");
-  std::this_thread::sleep_for(50ms);
+  std::this_thread::sleep_for(100ms);
   chunked::free_idle_memory();
   graph.launch();
   graph.wait();
@@ -152,7 +153,8 @@ TEST_CASE_METHOD(on_gpu, "a job is recorded in the body of the user's own condit
   const words expected = run.plain_result();
   run.clear();
   const test::stream inner;
-  const captured graph([&](cudaStream_t stream) {
+  const chunked::options options = test::quiet(200us);
+  captured graph([&](cudaStream_t stream) {
     cudaGraph_t outer = nullptr;
     cudaStreamCaptureStatus status{};
     check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &outer), "cannot find the graph");
@@ -169,9 +171,14 @@ TEST_CASE_METHOD(on_gpu, "a job is recorded in the body of the user's own condit
     check(cudaStreamBeginCaptureToGraph(inner.get(), body, nullptr, nullptr, 0,
                                         cudaStreamCaptureModeRelaxed),
           "cannot capture the body");
-    run.queue(test::quiet(200us), inner.get());
+    run.queue(options, inner.get());
     check(cudaStreamEndCapture(inner.get(), &body), "the body's capture failed");
   });
+  // The instance alone has to keep the job's memory, and so its control busy.
+  check(cudaGraphDestroy(std::exchange(graph.graph, nullptr)), "cannot destroy the graph");
+  std::this_thread::sleep_for(100ms);
+  test::check_misuse("be paused", [&] { options.control.pause(); });
+  chunked::free_idle_memory();
   graph.launch();
   graph.wait();
   check_same(run.result(), expected);

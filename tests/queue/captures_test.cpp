@@ -7,6 +7,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <chrono>
+#include <stdexcept>
 
 namespace test::capture_tests {
 namespace {
@@ -104,6 +105,40 @@ TEST_CASE_METHOD(capturing_program, "a cancel holds for a graph's launches until
   CHECK_NOTHROW(options.control.pause());
 }
 
+TEST_CASE_METHOD(capturing_program,
+                 "a reset does not save the launch of a graph that is cancelled") {
+  unsigned* const untouched = make_output();
+  unsigned* const other = make_output();
+  const chunked::options options = quiet(30us);
+  cudaGraph_t graph = capture([&] {
+    enqueue(make_output(), 8000, options);
+    enqueue(untouched, 5, options);
+    enqueue(other, 5, quiet(1s));
+  });
+  graphs.launch_as_body(graph, stream_number(1), 1);
+  while (options.control.progress().slices < 2) graphs.step();
+  options.control.cancel();
+  for (int steps = GENERATE(0, 2, 3); steps > 0; --steps) graphs.step();
+  options.control.reset();
+  graphs.synchronize();
+  CHECK(options.control.progress().fraction < 1);
+  CHECK(read(untouched) == plain_result({}));
+  CHECK(read(other) == plain_result({5}));
+
+  replay(graph);
+  CHECK(read(untouched) == plain_result({5}));
+}
+
+TEST_CASE_METHOD(capturing_program, "a capture whose warning throws gets no node") {
+  unsigned* const out = make_output();
+  cuda.watchdog.limit = 2s;
+  chunked::options options;
+  options.on_warning = [](const chunked::warning& given) { throw std::range_error(given.message); };
+  graphs.can_loop = GENERATE(true, false);
+  replay(capture([&] { CHECK_THROWS_AS(enqueue(out, 5, options), std::range_error); }));
+  CHECK(read(out) == plain_result({}));
+}
+
 TEST_CASE_METHOD(capturing_program, "a new budget holds from the first slice of a graph's launch") {
   const chunked::options options = quiet(1s);
   cudaGraph_t graph = capture([&] { enqueue(make_output(), 40'000, options); });
@@ -129,10 +164,13 @@ TEST_CASE_METHOD(capturing_program, "a capture under a watchdog records the job,
 
 TEST_CASE_METHOD(capturing_program, "an item whose graph is cancelled does not count as done") {
   const chunked::options options = quiet(30us);
-  cudaGraph_t graph = capture([&] { enqueue(make_output(), 900, options); });
+  const auto record = [&] { return capture([&] { enqueue(make_output(), 900, options); }); };
+  cudaGraph_t earlier = GENERATE(true, false) ? record() : nullptr;
   const chunked::report report = chunked::for_each_cpu(1, options, [&](std::uint64_t /*item*/) {
     options.control.cancel();
+    cudaGraph_t graph = earlier != nullptr ? earlier : record();
     replay(graph);
+    graphs.destroy(graph);
   });
   CHECK(report.outcome == chunked::outcome::cancelled);
 }

@@ -38,6 +38,9 @@ TEST_CASE("a queued job is right after one on its stream that failed, stopped or
   const auto count = [&](unsigned* target, const chunked::options& options) {
     return cuda.enqueue({600, 2}, options, count_visits<slice>, target, block_cost{10'000});
   };
+  // Behind a long series, a first slice stands before its loop.
+  for (int job = GENERATE(0, 8); job > 0; --job)
+    cuda.enqueue({1, 1}, {}, count_visits<slice>, unused.data(), block_cost{});
   chunked::queued_job cut_short = count(unused.data(), cancelled);
   count(visits.data(), quiet(200us));
   chunked::queued_job failed =

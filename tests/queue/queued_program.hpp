@@ -7,7 +7,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 
 namespace test {
 
@@ -34,7 +36,7 @@ class queued_program : public interpreted_program {
   chunked::queued_job enqueue(unsigned* out, int n, const chunked::options& options,
                               cudaStream_t stream = stream_number(0)) {
     const auto run = [&](const chunked::detail::rewritten_call& call) {
-      return queue_interpreted(cuda, graphs, call, options);
+      return queue_interpreted(cuda, graphs, call, options, std::move(kept_by_next_job));
     };
     return chunked::detail::with_rewritten_call(nullptr, &kernel(), {blocks, threads, 0, stream},
                                                 run, out, out, n);
@@ -48,6 +50,7 @@ class queued_program : public interpreted_program {
   }
 
   interpreted_graphs graphs;
+  std::shared_ptr<const void> kept_by_next_job;
 
  private:
   static std::string text() {

@@ -139,6 +139,40 @@ TEST_CASE_METHOD(on_gpu, "a cancel ends an endless queued kernel and those behin
   CHECK(test::all_equal(behind.result(), 0));
 }
 
+TEST_CASE_METHOD(on_gpu,
+                 "a cancel ends an endless job for which another kernel's first job waits") {
+  const shape_run endless = run_of(special.endless_loop);
+  const chunked::ptx_kernel kernel(chained_ptx, "main");
+  const device_words out{words(32)};
+  const chunked::options options = test::quiet(5ms);
+  chunked::queued_job running = endless.queue(options);
+  const auto canceller = std::async(std::launch::async, [&] {
+    std::this_thread::sleep_for(1s);
+    options.control.cancel();
+  });
+  chunked::enqueue({1, 32}, kernel, out.data(), out.data(), 9).wait();
+  CHECK(running.wait().outcome == outcome::cancelled);
+  check_same(out.to_vector(), chained_result(words(32), {9}));
+}
+
+TEST_CASE_METHOD(on_gpu, "the first jobs of forty streams do not wait for one that is running") {
+  const std::array<test::stream, 40> streams;
+  const device_words counts{words(32)};
+  const device_words stop{words(1)};
+  for (const test::stream& one : streams) {
+    chunked::enqueue({1, 32, 0, one.get()}, special.count_until_told, counts.data(), stop.data());
+  }
+  CHECK(cudaStreamQuery(streams[0].get()) == cudaErrorNotReady);
+  int highest = 0;
+  cudaStream_t urgent = nullptr;
+  check(cudaDeviceGetStreamPriorityRange(nullptr, &highest), "cannot examine the device");
+  check(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, highest), "no stream");
+  const unsigned set = 1;
+  check(cudaMemcpyAsync(stop.data(), &set, sizeof set, cudaMemcpyHostToDevice, urgent), "no copy");
+  check(cudaDeviceSynchronize(), "a job failed");
+  check(cudaStreamDestroy(urgent), "cannot destroy a stream");
+}
+
 TEST_CASE_METHOD(on_gpu, "queued jobs see the constants that their own streams have set") {
   constexpr unsigned rounds = 500;
   const std::array<test::stream, 8> streams;

@@ -10,6 +10,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -24,13 +25,15 @@ TEST_CASE_METHOD(queued_program, "enqueue returns before its job, and a stream k
   unsigned* const out = make_output();
   enqueue(out, 900, quiet(30us));
   enqueue(out, 7, stressed());
+  // Behind these, a first slice stands before its loop.
+  for (int job = 0; job < 6; ++job) enqueue(out, 2, {});
   enqueue(out, 6000, quiet(30us));
   chunked::queued_job last = enqueue(out, 500, quiet(1s));
   CHECK(read(out) == plain_result({}));
   CHECK(!last.done());
   CHECK(last.wait().outcome == outcome::finished);
   CHECK(last.done());
-  CHECK(read(out) == plain_result({900, 7, 6000, 500}));
+  CHECK(read(out) == plain_result({900, 7, 2, 2, 2, 2, 2, 2, 6000, 500}));
 }
 
 TEST_CASE_METHOD(queued_program, "queued jobs on several streams take turns, and stay apart") {
@@ -94,6 +97,48 @@ TEST_CASE_METHOD(queued_program,
   CHECK(after_reset.wait().outcome == outcome::finished);
   CHECK(read(untouched) == plain_result({}));
   CHECK(read(out) == plain_result({700, 9}));
+}
+
+TEST_CASE_METHOD(queued_program, "a cancel ends queued jobs also while CUDA holds up its copy") {
+  unsigned* const untouched = make_output();
+  const chunked::options options = quiet(50us);
+  chunked::queued_job endless = enqueue(make_output(), 0, options);
+  chunked::queued_job waiting = enqueue(untouched, 5, options);
+  while (options.control.progress().slices < 2) graphs.step();
+  graphs.holds_up_copies = true;
+  options.control.cancel();
+  CHECK(endless.wait().slices == 3);
+  CHECK(waiting.wait().outcome == outcome::cancelled);
+  CHECK(read(untouched) == plain_result({}));
+}
+
+TEST_CASE_METHOD(queued_program, "a control is free of its jobs once their context has failed") {
+  const chunked::options options = quiet(50us);
+  graphs.begin_capture(stream_number(1));
+  enqueue(make_output(), 0, options, stream_number(GENERATE(0U, 1U)));
+  graphs.device_error = cudaErrorContextIsDestroyed;
+  CHECK_NOTHROW(options.control.pause());
+  options.control.resume();
+  const auto cancel = [&](std::uint64_t /*item*/) { options.control.cancel(); };
+  CHECK(chunked::for_each_cpu(1, options, cancel).outcome == outcome::finished);
+}
+
+TEST_CASE(
+    "a queued job's last copy of its kernel goes only when a call waits for the device anyway") {
+  queued_program program;
+  auto kept = std::make_shared<int>();
+  const std::weak_ptr<int> watched = kept;
+  program.kept_by_next_job = std::move(kept);
+  unsigned* const out = program.make_output();
+  program.enqueue(out, 1, {}).wait();
+  program.enqueue(out, 1, {}).wait();
+  CHECK(!watched.expired());
+  SECTION("free_idle_memory") { program.cuda.free_idle_memory(); }
+  SECTION("a kernel's first job") {
+    program.kernel().compiled.reset();
+    program.enqueue(out, 1, {}).wait();
+  }
+  CHECK(watched.expired());
 }
 
 TEST_CASE_METHOD(queued_program, "a new control is not cancelled by one that it has replaced") {

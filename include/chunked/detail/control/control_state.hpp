@@ -159,7 +159,9 @@ class control_state {
     if (found == queued_.end()) found = queued_.emplace(found, queue, make());
     found->second->obey(orders());
     shown_ = found->second.get();
-    return add(found->second, orders());
+    const bool is_added = add(found->second, orders());
+    note_cancelled_queues();
+    return is_added;
   }
 
   /// From now until unfollow_signals(), an arrival of any of these is a cancel. A signal handler
@@ -228,6 +230,14 @@ class control_state {
                        [](const auto& one) { return one.second->may_run(); });
   }
 
+  /// A range or an item may launch a graph that holds a queued job, and nothing tells if it does.
+  /// So under a cancel it does not count as done. This follows each change of the three conditions.
+  void note_cancelled_queues() const {
+    for (job* const own : jobs_) {
+      if (cancelled_ && own->has_called && may_run_queued()) own->inner.note_cut_short();
+    }
+  }
+
   [[nodiscard]] standing_orders orders() const { return {cancelled_, budget_}; }
 
   void send_orders() const {
@@ -236,10 +246,7 @@ class control_state {
 
   void cancel_jobs() {
     cancelled_ = true;
-    for (job* const own : jobs_) {
-      // Its ranges or items may have launched a graph that holds a job, and nothing tells if so.
-      if (own->has_called && may_run_queued()) own->inner.note_cut_short();
-    }
+    note_cancelled_queues();
     send_orders();
     for (job* const own : jobs_) {
       if (!own->cancelled_at) own->cancelled_at = clock::now();

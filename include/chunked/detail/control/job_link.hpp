@@ -117,7 +117,7 @@ class job_link {
   /// Says whether the job's range function or its items are running.
   void set_calling(bool is_calling) {
     const auto held = lock();
-    job_.has_called = true;
+    if (!std::exchange(job_.has_called, true)) control_->note_cancelled_queues();
     job_.calling_since = is_calling ? ++control_->events_ : 0;
     control_->end_time_to_finish();
   }

@@ -66,10 +66,11 @@ struct launch_job {
   }
 
   /// As <<<>>> would, since the slice has not been set.
-  [[nodiscard]] const void* launch_whole() const {
+  void launch_whole() const {
     cuda.launch(call.kernel.address, call.config, call.arguments, "launching the kernel");
-    return call.kernel.address;
   }
+
+  [[nodiscard]] const void* identity() const { return call.kernel.address; }
 };
 
 /// A call of for_each.

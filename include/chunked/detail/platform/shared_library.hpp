@@ -30,4 +30,19 @@ CHUNKED_DETAIL_COLD void* library_function(library_name file, const char* name) 
 #endif
 }
 
+/// Keeps the shared library that holds this address, if any does, from being unloaded.
+template <class Lazy = void>
+CHUNKED_DETAIL_COLD void keep_loaded(const void* address) {
+#ifdef _WIN32
+  windows::module_handle found = nullptr;
+  windows::GetModuleHandleExW(
+      windows::get_module_handle_ex_flag_pin | windows::get_module_handle_ex_flag_from_address,
+      static_cast<const wchar_t*>(address), &found);
+#else
+  Dl_info found{};
+  if (::dladdr(address, &found) != 0)
+    ::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
+}
+
 }  // namespace chunked::detail

@@ -41,6 +41,8 @@ __declspec(dllimport) void* __stdcall CreateFileW(const wchar_t* path, unsigned 
 __declspec(dllimport) int __stdcall DeleteFileW(const wchar_t* path);
 __declspec(dllimport) void* __stdcall GetCurrentProcess();
 __declspec(dllimport) unsigned long __stdcall GetLastError();
+__declspec(dllimport) int __stdcall GetModuleHandleExW(unsigned long flags, const wchar_t* name,
+                                                       module_handle* found);
 __declspec(dllimport) procedure __stdcall GetProcAddress(module_handle library, const char* name);
 __declspec(dllimport) module_handle __stdcall LoadLibraryExW(const wchar_t* name, void* reserved,
                                                              unsigned long flags);
@@ -68,6 +70,8 @@ inline constexpr dword error_sharing_violation = 32;
 inline constexpr dword generic_write = 0x40000000;
 inline constexpr dword open_always = 4;
 inline constexpr dword file_flag_delete_on_close = 0x04000000;
+inline constexpr dword get_module_handle_ex_flag_pin = 1;
+inline constexpr dword get_module_handle_ex_flag_from_address = 4;
 inline constexpr dword load_library_search_system32 = 0x800;
 inline constexpr dword load_library_search_default_dirs = 0x1000;
 inline constexpr dword movefile_replace_existing = 1;

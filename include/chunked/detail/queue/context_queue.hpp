@@ -47,8 +47,9 @@ class context_queue {
  public:
   /// Where a job has been added.
   struct place {
-    word number;             ///< It is higher than any before.
-    bool is_in_lone_series;  ///< It waits behind another job, and no other stream has any.
+    word number;  ///< It is higher than any before.
+    bool
+        is_in_lone_series;  ///< It waits behind a long series of jobs, and no other stream has any.
   };
 
   /// How a job stands.
@@ -68,13 +69,14 @@ class context_queue {
         order_stream(cuda.create_urgent_stream()),
         set_up_stream(cuda.create_urgent_stream()),
         memory(cuda, graphs),
-        lanes_(cuda, graphs) {}
+        lanes_(cuda, graphs) {
+    make_room_for_graphs(graphs, kernels.alone);
+  }
 
   /// The caller calls leave() afterwards.
   lane_entry& enter(cudaStream_t stream, const std::optional<stream_capture>& capture) {
     const unsigned long long id = capture ? 0 : graphs.id_of(stream);
-    // Unloading a kernel would wait for the device, which a capture may forbid.
-    retire_ended(!capture, id);
+    retire_ended(id);
     const std::scoped_lock lock(mutex_);
     lane_entry& found = capture ? lanes_.for_capture(*capture) : lanes_.for_stream(id);
     ++found.users;
@@ -99,7 +101,7 @@ class context_queue {
   /// The caller has the lane's lock.
   place add(lane_entry& entry, const std::shared_ptr<tracked_job>& job) {
     const std::scoped_lock lock(mutex_);
-    const bool follows = !entry.jobs.empty() && !entry.jobs.rbegin()->second->reader.has_ended();
+    const bool follows = entry.jobs.size() >= long_series;
     job->slot = memory.take_job_slot();
     entry.jobs.emplace_hint(entry.jobs.end(), last_number_ + 1, job);
     const bool has_company = lanes_.note_company(entry);
@@ -113,13 +115,12 @@ class context_queue {
     status found;
     {
       const std::scoped_lock lock(mutex_);
-      found.marker =
-          job.slot.board != nullptr ? graphs.query_in(context, job.slot.marker) : cudaSuccess;
+      found.marker = job.slot.board != nullptr ? ask_marker(job) : cudaSuccess;
       job.read();
       found = {found.marker, job.reader.has_ended(), job.reader.latest(), job.reader.result(),
                takes_remarks ? job.reader.take_remarks() : std::nullopt};
     }
-    if (found.marker == cudaSuccess) retire_ended(false);
+    if (found.marker == cudaSuccess) retire_ended();
     return found;
   }
 
@@ -154,6 +155,7 @@ class context_queue {
     for_each_job([&](lane_entry& entry, tracked_job& job) {
       if (found || job.account.get() != &account) return;
       job.read();
+      if (may_run(entry, job)) ask_marker(job);
       found = may_run(entry, job);
     });
     return found;
@@ -178,9 +180,17 @@ class context_queue {
     return is_stale || last.first <= account.forgotten_until ? not_begun : last.second;
   }
 
+  /// It may wait for all work on the device.
+  void unload_ended_kernels() {
+    retire_ended();
+    std::vector<std::shared_ptr<const void>> unloaded;
+    const std::scoped_lock lock(mutex_);
+    unloaded.swap(ended_kernels_);
+  }
+
   /// The device has ended all of its work.
   void free_idle() {
-    retire_ended(true);
+    unload_ended_kernels();
     lane_table::entries idle;
     const std::scoped_lock lock(mutex_);
     idle = lanes_.remove_idle();
@@ -195,13 +205,23 @@ class context_queue {
   queue_memory memory;
 
  private:
+  /// So many jobs wait only if the device is slower than the host.
+  static constexpr std::size_t long_series = 8;
+
   static steering_kernels load_kernels(graph_api& from) {
     const std::vector<cudaFunction_t> found = from.load_kernels(
         steering_ptx<Lazy>(), {steering_kernel_name, closing_steering_kernel_name});
     return {found[0], found[1]};
   }
 
-  static bool may_run(const lane_entry& entry, const tracked_job& job) {
+  cudaError_t ask_marker(const tracked_job& job) {
+    const cudaError_t answer = graphs.query_in(context, job.slot.marker);
+    is_broken_ = answer != cudaSuccess && answer != cudaErrorNotReady;
+    return answer;
+  }
+
+  [[nodiscard]] bool may_run(const lane_entry& entry, const tracked_job& job) const {
+    if (is_broken_) return false;
     return job.is_recorded ? entry.users != 0 || entry.graphs_alive != 0 : !job.reader.has_ended();
   }
 
@@ -220,25 +240,23 @@ class context_queue {
   }
 
   /// For a lane's first job.
-  [[nodiscard]] bool has_left_device(const lane_entry& entry, bool may_ask) const {
+  [[nodiscard]] bool has_left_device(const lane_entry& entry, bool may_ask) {
     auto next = entry.jobs.begin();
     tracked_job& job = *next->second;
-    if (job.is_recorded) return !may_run(entry, job);
+    if (job.is_recorded) return entry.users == 0 && entry.graphs_alive == 0;
     job.read();
     if (!job.is_marked || !job.reader.has_ended()) return false;
     if (++next != entry.jobs.end()) {
       next->second->read();
       if (next->second->reader.updated_at() != 0) return true;
     }
-    return may_ask && graphs.query_in(context, job.slot.marker) == cudaSuccess;
+    return may_ask && ask_marker(job) == cudaSuccess;
   }
 
   /// Takes the jobs that have ended out of their lanes.
-  /// @param may_unload If so, and no job on a stream has yet to end, it lets go of their kernels.
   /// @param busy_stream One that is about to get a job, so that its lane need not become idle.
-  void retire_ended(bool may_unload, std::optional<unsigned long long> busy_stream = {}) {
+  void retire_ended(std::optional<unsigned long long> busy_stream = {}) {
     std::vector<job_remarks> unheard;
-    std::vector<std::shared_ptr<const void>> unloaded;
     {
       const std::scoped_lock lock(mutex_);
       for (const auto& entry : lanes_.all()) {
@@ -247,10 +265,7 @@ class context_queue {
           retire(*jobs.begin()->second, unheard);
           jobs.erase(jobs.begin());
         }
-        may_unload = may_unload && (jobs.empty() || entry->is_captured ||
-                                    jobs.rbegin()->second->reader.has_ended());
       }
-      if (may_unload) unloaded.swap(ended_kernels_);
     }
     for (const job_remarks& one : unheard) print_remarks(one);
   }
@@ -271,6 +286,7 @@ class context_queue {
 
   std::mutex mutex_;  ///< Guards what follows, the jobs and the accounts.
   lane_table lanes_;
+  bool is_broken_{};  ///< The context has failed or is gone, so that its jobs will post no end.
   std::atomic<word> last_number_{};
   /// The last copy of a ptx_kernel unloads its module, which waits for all work on the device.
   std::vector<std::shared_ptr<const void>> ended_kernels_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/config.hpp>
 #include <chunked/detail/cuda/graph_api.hpp>
 #include <chunked/detail/kernel/queued_slices.hpp>
 #include <chunked/detail/queue/steering_protocol.hpp>
@@ -9,6 +10,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -26,8 +28,9 @@ enum class graph_start {
   /// A steering kernel. It is needed where a cancel cannot refuse a launch, and in the user's
   /// graph, which may itself be the body of a loop.
   steering,
-  /// The first slice, so that a brief job never enters its loop, which saves it 3 microseconds. But
-  /// until that slice has ended, other streams that share the device's queue cannot start work.
+  /// The first slice, so that a brief job never enters its loop. That saves the device 3
+  /// microseconds, and costs the host as much. Until the slice has ended, other streams that share
+  /// the device's queue cannot start work.
   first_slice,
 };
 
@@ -74,7 +77,7 @@ struct job_program {
       slice_plan own = plan;
       if (is_stressed) own.stress = stress_for(stage);
       const slice_launches launches = slices.launches_for(
-          own, {&given.orders->interrupted, given.number, &given.state->news.record, stage == 0});
+          own, {given.interrupted, given.number, &given.state->news.record, stage == 0});
       given.steering = own.stress ? nullptr : launches.steering;
       given.to_clear = launches.to_clear.begin;
       given.bytes_to_clear = launches.to_clear.bytes;
@@ -185,5 +188,28 @@ class reused_graph {
   graph_nodes kernels_;
   std::size_t next_{};
 };
+
+/// Takes the place of a job_program, in a graph that is never launched.
+struct placeholder_program {
+  cudaFunction_t function;
+  graph_shape shape;
+
+  template <class Sink>
+  device_span write(const std::vector<loop_condition>& conditions, Sink& sink) const {
+    steering_parameters unused{};
+    void* argument = &unused;
+    sink.begin_loop(conditions[0]);
+    for (int kernel = 0; kernel < 3; ++kernel) sink.put({nullptr, function, {1, 1}, &argument});
+    return {};
+  }
+};
+
+/// The driver keeps instances of graphs with loops in a pool, and waits for all work on the device
+/// whenever that has to grow. So this grows it ahead, for the jobs of some dozens of streams.
+CHUNKED_DETAIL_COLD inline void make_room_for_graphs(graph_api& graphs, cudaFunction_t steering) {
+  std::array<std::optional<reused_graph>, 48> never_launched;
+  for (auto& one : never_launched)
+    one.emplace(graphs).write(placeholder_program{steering, {{}, {}, {}, {}, 1}});
+}
 
 }  // namespace chunked::detail

@@ -44,6 +44,7 @@ class stream_job_handle final : public job_handle {
 
   // NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory for a message
   ~stream_job_handle() override {
+    if (queue_registry<Lazy>::is_forked_child()) return;
     if (fault_ && !has_thrown_) print_unheard_fault(*fault_, name_);
     queue_->abandon(*job_);
     if (!has_returned_) queue_registry<Lazy>::of_module().wake();

@@ -64,9 +64,6 @@ class job_queuer {
     return handle;
   }
 
-  /// As it stood when the job was added.
-  [[nodiscard]] duration asked_budget() const { return asked_; }
-
  private:
   /// From here on the control sees the job, so a cancel reaches it and a pause is refused.
   bool admit(const job_description& job, record_reader reader, std::shared_ptr<const void> kernel) {
@@ -84,11 +81,16 @@ class job_queuer {
                       is_recorded,
                       false,
                       !is_recorded});
-      const auto [number, is_in_lone_series] = queue_->add(*entry_, made);
-      is_in_lone_series_ = is_in_lone_series;
+      const auto place = queue_->add(*entry_, made);
       job_ = std::move(made);
-      steering_.orders = sender.orders();
-      steering_.number = is_recorded ? order_sender<Lazy>::highest_number : number;
+      is_in_lone_series_ = place.is_in_lone_series;
+      steering_.number = is_recorded ? 1 : place.number;
+      if (is_recorded) {
+        steering_.test = entry_->last_account == &sender.account()
+                             ? cancel_test::in_graph_after_another
+                             : cancel_test::in_graph;
+      }
+      sender.describe_in(steering_);
       return true;
     };
     return access::contents(settings_->given->control)->admit_queued(queue_, make, add);
@@ -150,6 +152,7 @@ class job_queuer {
     const device_span to_clear = program.write(builder.conditions(), builder);
     graphs.continue_after(stream_, builder.last());
     entry_->last_node = builder.last();
+    entry_->last_account = job_->account.get();
     queue_registry<Lazy>::of_module().wake();
     if (!entry_->lane.clear(to_clear, queue_->set_up_stream)) return;
     queue_->cuda.await_stream(queue_->set_up_stream);

@@ -52,8 +52,9 @@ struct lane_entry {
   std::map<word, std::shared_ptr<tracked_job>> jobs;  ///< In their order.
   std::size_t users{};                                ///< Threads that are adding a job.
   bool is_captured{};
-  unsigned long long owner{};   ///< The id of its stream, or of its capture.
-  cudaGraphNode_t last_node{};  ///< Of its last job in that capture.
+  unsigned long long owner{};             ///< The id of its stream, or of its capture.
+  cudaGraphNode_t last_node{};            ///< Of its last job in that capture,
+  const control_account* last_account{};  ///< as is this.
   /// One for each recorded job, until CUDA has released its graph.
   std::atomic<std::size_t> graphs_alive{};
 };
@@ -130,6 +131,7 @@ class lane_table {
     taken.is_captured = is_captured;
     taken.owner = owner;
     taken.last_node = nullptr;
+    taken.last_account = nullptr;
     return taken;
   }
 

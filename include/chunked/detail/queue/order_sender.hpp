@@ -10,15 +10,11 @@ namespace chunked::detail {
 
 /// Stands between a control and its queued jobs in one context.
 ///
-/// They all read one word, so one copy cancels them at the same moment, and none can finish on what
-/// a cancelled one has left. A cancel makes that word the highest number. A reset lowers it to the
-/// last number that a job has had, so the jobs on streams stay cancelled. Those in graphs have the
-/// highest number, and so run again.
+/// Those on streams all read one word, so one copy cancels them at the same moment, and none can
+/// finish on what a cancelled one has left.
 template <class Lazy = void>
 class order_sender final : public queued_work {
  public:
-  static constexpr word highest_number = ~word{0};
-
   explicit order_sender(context_queue<Lazy>& queue)
       : queue_(&queue), slot_(queue.memory.take_orders_slot(queue.order_stream)) {}
 
@@ -26,18 +22,28 @@ class order_sender final : public queued_work {
   order_sender& operator=(const order_sender&) = delete;
   ~order_sender() override { queue_->memory.give_back(slot_); }
 
-  [[nodiscard]] const device_orders* orders() const { return slot_.on_device; }
+  /// Tells a job where its orders are.
+  void describe_in(steering_parameters& job) const {
+    const auto field = job.test == cancel_test::on_stream ? &device_orders::interrupted
+                                                          : &device_orders::graphs_interrupted;
+    job.interrupted = &(slot_.on_device->*field);
+    job.sent_interrupted = &(slot_.mapped->*field);
+    job.sent = slot_.mapped;
+  }
+
   [[nodiscard]] control_account& account() { return account_; }
 
   void obey(const standing_orders& orders) noexcept override {
     volatile device_orders& sent = *slot_.on_host;
-    const bool was_cancelled = sent.interrupted == highest_number;
-    const float budget = orders.budget ? as_steered_time(*orders.budget) : 0;
-    if (was_cancelled == orders.is_cancelled && budget == sent.budget_ns) return;
-    if (was_cancelled != orders.is_cancelled)
-      sent.interrupted = orders.is_cancelled ? highest_number : queue_->last_number();
-    sent.budget_ns = budget;
-    // What is queued after this must not find the old orders, unless it is cancelled anyway.
+    const bool was_cancelled = sent.graphs_interrupted != 0;
+    sent.budget_ns = orders.budget ? as_steered_time(*orders.budget) : 0;
+    if (was_cancelled == orders.is_cancelled) return;
+    if (orders.is_cancelled) {
+      sent.interrupted = queue_->last_number();
+      sent.cancels = sent.cancels + 1;
+    }
+    sent.graphs_interrupted = orders.is_cancelled ? 1 : 0;
+    // What is queued after this must not find a cancel that has been reset.
     queue_->graphs.send_in(queue_->context, slot_.on_device, slot_.on_host, sizeof(device_orders),
                            queue_->order_stream, !orders.is_cancelled);
   }

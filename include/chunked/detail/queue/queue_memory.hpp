@@ -24,6 +24,7 @@ struct job_slot {
 /// Where one control's orders are sent from, and to.
 struct orders_slot {
   device_orders* on_host{};
+  const device_orders* mapped{};  ///< The same memory, as the device finds it.
   device_orders* on_device{};
 };
 
@@ -55,12 +56,11 @@ class queue_memory {
   orders_slot take_orders_slot(cudaStream_t stream) {
     const std::scoped_lock lock(mutex_);
     if (orders_slots_.empty()) {
-      device_orders* const orders =
-          map_page<device_orders>(orders_slots_, orders_slot_count_).first;
+      const auto [orders, mapped] = map_page<device_orders>(orders_slots_, orders_slot_count_);
       auto* const on_device = static_cast<device_orders*>(cuda_->allocate(page_bytes));
       cuda_->copy(on_device, orders, page_bytes, stream, "clearing the job's state");
       for (std::size_t i = 0; i < per_page<device_orders>; ++i)
-        orders_slots_.push_back({orders + i, on_device + i});
+        orders_slots_.push_back({orders + i, mapped + i, on_device + i});
     }
     const orders_slot taken = orders_slots_.back();
     orders_slots_.pop_back();

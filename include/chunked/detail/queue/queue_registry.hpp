@@ -4,6 +4,7 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/graph_api.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/platform/shared_library.hpp>
 #include <chunked/detail/queue/context_queue.hpp>
 
 #include <chrono>
@@ -58,6 +59,12 @@ class queue_registry {
     if (!std::exchange(has_unheard_, true) && is_asleep_) changed_.notify_one();
   }
 
+  /// Such a one has neither the thread nor the jobs, and its locks may be held for good.
+  static bool& is_forked_child() {
+    static bool is_child = false;
+    return is_child;
+  }
+
  private:
   static constexpr std::chrono::milliseconds interval{20};
 
@@ -65,18 +72,13 @@ class queue_registry {
     workspace_lease::on_freeing([](context_id context) {
       if (context_queue<Lazy>* const known = of_module().find(context)) known->free_idle();
     });
-    // In a shared library, this also runs when that is unloaded.
+    // The thread, CUDA and the user's controls may call this code at any later time.
+    keep_loaded<Lazy>(&is_forked_child());
     if (std::atexit([] { of_module().stop(); }) != 0) throw std::bad_alloc();
 #ifndef _WIN32
     if (pthread_atfork(nullptr, nullptr, [] { is_forked_child() = true; }) != 0)
       throw std::bad_alloc();
 #endif
-  }
-
-  /// Such a one has neither the thread nor the jobs, and its locks may be held for good.
-  static bool& is_forked_child() {
-    static bool is_child = false;
-    return is_child;
   }
 
   context_queue<Lazy>* find(context_id context) {

@@ -24,6 +24,7 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -41,15 +42,16 @@ inline job_settings settings_for_queue(const options* job_options) {
   return settings;
 }
 
-/// `Job` has `cuda`, `call.config`, check_shape(), `launch_for(settings)`, which gives the
-/// launch_type of `Slices`, and launch_whole(), which returns what stands for the kernel.
+/// `Job` is a launch_job or a rewritten_job.
 template <class Slices, class Job, class Lazy>
 class queued_call {
  public:
   queued_call(graph_api& graphs, const Job& job, const options* job_options)
       : graphs_(&graphs), job_(&job), settings_(settings_for_queue(job_options)) {}
 
-  std::shared_ptr<job_handle> run(std::shared_ptr<const void> kernel) {
+  /// @param kernel What a ptx_kernel holds, or null.
+  std::shared_ptr<job_handle> run(std::shared_ptr<const void> kernel, bool is_its_first_job) {
+    is_kernels_first_job_ = is_its_first_job;
     // What a range function or an item has queued counts as done, so that has to be known by then.
     const bool is_nested = nested_jobs::of_this_thread() != nullptr;
     if (!is_nested) access::contents(settings_.given->control)->check_not_paused();
@@ -70,7 +72,6 @@ class queued_call {
       settings_.was_cancelled = true;
       return run_now();
     }
-    if (capture_) warn_of_recording();
     return handle;
   }
 
@@ -80,16 +81,17 @@ class queued_call {
     const launch_config& config = job_->call.config;
     const relaxed_capture may_allocate(job_->cuda);
     context_queue<Lazy>& queue = queue_registry<Lazy>::of_module().queue_for(job_->cuda, *graphs_);
+    // Compiling waits for the device anyway.
+    if (is_kernels_first_job_ && !capture_) queue.unload_ended_kernels();
     job_queuer<Slices, Lazy> queuer(queue, settings_, config.stream, capture_);
     auto launch = job_->launch_for(settings_);
     launch.config.stream = queue.set_up_stream;
     Slices slices(job_->cuda, queuer.space(), launch);
-    remarks_.job = slices.describe();
-    launches_from_device_ = remarks_.job.launches_from_device;
+    const job_description job = slices.describe();
+    launches_from_device_ = job.launches_from_device;
     if (launches_from_device_) return nullptr;
-    std::shared_ptr<job_handle> handle = queuer.add(slices, config.cooperative, std::move(kernel));
-    remarks_.unchecked_budget = queuer.asked_budget();
-    return handle;
+    if (capture_) warn_of_recording(job);
+    return queuer.add(slices, config.cooperative, std::move(kernel));
   }
 
   /// A fault waits for wait(), as it would have if the job had been queued.
@@ -104,21 +106,21 @@ class queued_call {
 
   std::shared_ptr<job_handle> without_loops(const char* reason) const {
     if (!capture_) return run_now();
-    const void* const identity = job_->launch_whole();
-    warning_sink(*settings_.given, identity).warn(warning_cause::unbounded_graph, [&] {
+    warning_sink(*settings_.given, job_->identity()).warn(warning_cause::unbounded_graph, [&] {
       return std::string(
                  "the kernel is recorded in the graph as one launch, with no budget and no "
                  "cancel, because ") +
              reason + ". To slice it, run it outside the capture.";
     });
+    job_->launch_whole();
     return std::make_shared<recorded_job_handle<Lazy>>();
   }
 
-  /// No wait() will come for these.
-  void warn_of_recording() const {
-    warning_sink warnings(*settings_.given, remarks_.job.identity);
-    remarks_.warn(warnings);
-    if (!remarks_.job.watchdog.limit) return;
+  /// No wait() will come for these. They may throw, so they come before any node.
+  void warn_of_recording(const job_description& job) const {
+    warning_sink warnings(*settings_.given, job.identity);
+    job_remarks{job, settings_.budget}.warn(warnings);
+    if (!job.watchdog.limit) return;
     warnings.warn(warning_cause::unbounded_graph, [] {
       return std::string(
           "the job is recorded in a graph, and this device's watchdog may time all of its slices "
@@ -130,22 +132,27 @@ class queued_call {
   const Job* job_;
   job_settings settings_;
   std::optional<stream_capture> capture_;
-  job_remarks remarks_;
+  bool is_kernels_first_job_{};
   bool launches_from_device_{};
 };
 
 template <class Lazy>
 std::shared_ptr<job_handle> queue_edited_job(graph_api& graphs, const launch_job& job,
                                              const options* job_options) {
-  return queued_call<edited_slices, launch_job, Lazy>(graphs, job, job_options).run(nullptr);
+  return queued_call<edited_slices, launch_job, Lazy>(graphs, job, job_options).run(nullptr, false);
 }
 
 template <class Lazy>
 std::shared_ptr<job_handle> queue_rewritten_job(graph_api& graphs, const rewritten_job<Lazy>& job,
                                                 const options* job_options,
                                                 std::shared_ptr<const void> kernel) {
+  bool is_first = false;
+  if (const given_ptx* const given = job.call.ptx) {
+    const std::scoped_lock lock(given->mutex);
+    is_first = !given->compiled;
+  }
   return queued_call<rewritten_slices<Lazy>, rewritten_job<Lazy>, Lazy>(graphs, job, job_options)
-      .run(std::move(kernel));
+      .run(std::move(kernel), is_first);
 }
 
 }  // namespace chunked::detail

@@ -5,6 +5,7 @@
 #include <chunked/detail/ptx/runtime/homes.hpp>
 #include <chunked/detail/ptx/runtime/templates.hpp>
 #include <chunked/detail/ptx/runtime/tickets.hpp>
+#include <chunked/detail/queue/steering_decisions.hpp>
 #include <chunked/detail/queue/steering_protocol.hpp>
 
 #include <cstddef>
@@ -18,124 +19,6 @@ namespace chunked::detail {
 inline constexpr const char* steering_kernel_name = "chunked_steer";
 /// It first closes a rewritten kernel's launch, which saves a node. It also takes its parameters.
 inline constexpr const char* closing_steering_kernel_name = "chunked_close_and_steer";
-
-/// Adds the slice that has ended to the news, and leaves in %ending how the job stands.
-inline constexpr const char* count_slice = R"(  setp.ne.u32 %p, %step, #whole;
-  @%p ld.shared.u64 %now, [news+#news_closed_at];
-  ld.shared.u64 %x, [news+#news_opened_at];
-  setp.eq.u64 %p, %x, 0;
-  selp.b64 %x, %now, %x, %p;
-  min.u64 %x, %x, %now;
-  sub.u64 %length, %now, %x;
-  cvt.rn.f32.u64 %elapsed, %length;
-  ld.shared.u64 %y, [news+#news_slices];
-  setp.eq.u64 %p, %y, 0;
-  @%p st.shared.u64 [news+#news_started_at], %x;
-  add.u64 %y, %y, 1;
-  st.shared.u64 [news+#news_slices], %y;
-
-  ld.shared.f32 %f, [news+#news_next_budget_ns];
-  setp.eq.f32 %p, %f, 0f00000000;
-  @%p ld.param.f32 %f, [given+#given_first_budget_ns];
-  st.shared.f32 [news+#news_budget_ns], %f;
-  setp.gt.f32 %p, %elapsed, %f;
-  ld.shared.u64 %x, [news+#news_slices_over_budget];
-  @%p add.u64 %x, %x, 1;
-  st.shared.u64 [news+#news_slices_over_budget], %x;
-  ld.shared.u64 %x, [news+#news_longest_ns];
-  ld.shared.u64 %y, [news+#news_longest_overrun_ns];
-  max.u64 %x, %x, %length;
-  st.shared.u64 [news+#news_longest_ns], %x;
-  setp.gt.and.u64 %p, %length, %y, %p;
-  @%p st.shared.u64 [news+#news_longest_overrun_ns], %length;
-  selp.b32 %posts, 3, 1, %p;
-
-  ld.shared.u32 %a, [news+#news_halt];
-  ld.shared.u64 %x, [news+#news_left];
-  setp.eq.u32 %p, %a, #failed;
-  @%p or.b32 %posts, %posts, 4;
-  setp.ne.u32 %p, %a, 0;
-  setp.eq.or.u64 %p, %x, 0, %p;
-  @%p mov.u32 %ending, #by_itself;
-)";
-
-/// The rule of slice_sizer, in short.
-inline constexpr const char* set_deadline = R"(  ld.param.f32 %f, [given+#given_longest_ordered_ns];
-  min.f32 %budget, %budget, %f;
-  setp.eq.f32 %p, %budget, 0f00000000;
-  @%p ld.param.f32 %budget, [given+#given_budget_ns];
-  st.shared.f32 [news+#news_next_budget_ns], %budget;
-  ld.param.f32 %fixed, [given+#rule_fixed_ns];
-  add.f32 %f, %fixed, %fixed;
-  max.f32 %budget, %budget, %f;
-  ld.param.f32 %room, [given+#rule_usable_share];
-  mul.f32 %room, %room, %budget;
-  sub.f32 %room, %room, %fixed;
-  ld.param.f32 %f, [given+#rule_first_share];
-  mul.f32 %deadline, %room, %f;
-  @%is_opening bra $has_deadline;
-
-  // The tail is the longest of the time past the deadline, a strip, the life of a block that cannot
-  // be stopped, and most of the last tail.
-  ld.global.u64 %x, [%steering+#steered_deadline_ns];
-  cvt.rn.f32.u64 %used, %x;
-  setp.eq.u64 %p, %x, 0;
-  @%p ld.param.f32 %used, [given+#given_first_deadline_ns];
-  sub.f32 %tail, %elapsed, %used;
-  sub.f32 %tail, %tail, %fixed;
-  ld.param.f32 %f, [given+#rule_tail_safety];
-  mul.f32 %tail, %tail, %f;
-  ld.param.f32 %unseen, [given+#rule_unseen_tail_share];
-  mul.f32 %unseen, %unseen, %budget;
-  ld.shared.u64 %x, [news+#news_longest_strip_ns];
-  cvt.rn.f32.u64 %f, %x;
-  max.f32 %tail, %tail, %f;
-  setp.gt.f32 %p, %f, %unseen;
-  @%p st.global.u32 [%steering+#steered_grows_slowly], 1;
-  ld.shared.u64 %x, [news+#news_started];
-  cvt.rn.f32.u64 %f, %x;
-  ld.param.f32 %g, [given+#rule_resident];
-  max.f32 %f, %f, %g;
-  div.approx.f32 %f, %g, %f;
-  mul.f32 %f, %f, %elapsed;
-  ld.shared.u32 %a, [news+#news_has_loops];
-  setp.eq.u32 %p, %a, 0;
-  @%p max.f32 %tail, %tail, %f;
-  ld.shared.f32 %f, [news+#news_tail_ns];
-  ld.param.f32 %g, [given+#rule_tail_memory];
-  mul.f32 %f, %f, %g;
-  max.f32 %tail, %tail, %f;
-  min.f32 %tail, %tail, %budget;
-  st.shared.f32 [news+#news_tail_ns], %tail;
-
-  max.f32 %tail, %tail, %unseen;
-  sub.f32 %deadline, %room, %tail;
-  ld.param.f32 %f, [given+#rule_least_share];
-  mul.f32 %f, %f, %room;
-  max.f32 %deadline, %deadline, %f;
-
-  // The window has four waves, and twice the blocks that would start at the last slice's pace.
-  ld.shared.u64 %x, [news+#news_started];
-  cvt.rn.f32.u64 %f, %x;
-  min.f32 %used, %used, %elapsed;
-  max.f32 %used, %used, 0f3F800000;
-  div.approx.f32 %g, %deadline, %used;
-  max.f32 %g, %g, 0f3F800000;
-  mul.f32 %f, %f, %g;
-  ld.param.f32 %g, [given+#rule_resident];
-  fma.rn.f32 %f, %g, 0f40000000, %f;
-  add.f32 %f, %f, %f;
-  cvt.rzi.u32.f32 %a, %f;
-  ld.param.u32 %b, [given+#rule_window];
-  min.u32 %a, %a, %b;
-  sub.u32 %a, %b, %a;
-  st.global.u32 [%steering+#steered_spared_turns], %a;
-$has_deadline:
-  ld.param.f32 %f, [given+#rule_earliest_ns];
-  max.f32 %deadline, %deadline, %f;
-  cvt.rzi.u64.f32 %x, %deadline;
-  st.global.u64 [%steering+#steered_deadline_ns], %x;
-)";
 
 /// That of the loop in %x, to %a.
 inline constexpr const char* set_condition = R"(  {
@@ -154,7 +37,7 @@ inline constexpr const char* steer = R"(.shared .align 8 .u32 news[#news_words];
 .reg .b32 %a, %b, %thread, %step, %ending, %posts, %tag;
 .reg .b64 %x, %y, %state, %steering, %now, %length, %own_word, %own_copy;
 .reg .f32 %f, %g, %budget, %elapsed, %fixed, %room, %tail, %unseen, %deadline, %used;
-.reg .pred %p, %is_opening, %goes_on, %has_word;
+.reg .pred %p, %is_opening, %goes_on, %has_word, %is_in_graph;
   ld.param.u64 %state, [given+#given_state];
   mov.u32 %thread, %tid.x;
   setp.lt.u32 %has_word, %thread, #news_words;
@@ -164,9 +47,8 @@ inline constexpr const char* steer = R"(.shared .align 8 .u32 news[#news_words];
   mov.u32 %a, 0;
   @%has_word ld.global.u32 %a, [%own_word];
   ld.global.u32 %tag, [%state+#last_tag];
-  ld.param.u64 %x, [given+#given_orders];
-  ld.volatile.global.u64 %y, [%x+#ordered_interrupted];
-  ld.volatile.global.f32 %budget, [%x+#ordered_budget_ns];
+  ld.param.u64 %x, [given+#given_interrupted];
+  ld.volatile.global.u64 %y, [%x];
   @%has_word st.shared.u32 [%own_copy], %a;
   add.u32 %tag, %tag, 1;
   max.u32 %tag, %tag, 1;
@@ -177,7 +59,7 @@ inline constexpr const char* steer = R"(.shared .align 8 .u32 news[#news_words];
   ld.param.u64 %x, [given+#given_number];
   setp.ge.u64 %p, %y, %x;
   selp.b32 %ending, #cancelled, 0, %p;
-  selp.b32 %posts, 1, 0, %p;
+  mov.u32 %posts, 0;
   ld.param.u32 %step, [given+#given_step];
   setp.eq.u32 %is_opening, %step, #opening;
   mov.u64 %now, %globaltimer;
@@ -186,6 +68,9 @@ inline constexpr const char* steer = R"(.shared .align 8 .u32 news[#news_words];
   @%is_opening bra $counted;
 #count_slice
 $counted:
+#read_orders
+  setp.ne.u32 %p, %ending, 0;
+  @%p or.b32 %posts, %posts, 1;
   st.shared.u64 [news+#news_updated_at], %now;
   st.shared.u32 [news+#news_ending], %ending;
   st.global.u32 [%state+#last_tag], %tag;
@@ -281,7 +166,10 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
 #define CHUNKED_DETAIL_NEWS(name) CHUNKED_DETAIL_OFFSET("news_", job_news, , name)
 #define CHUNKED_DETAIL_OUTLINE(name) CHUNKED_DETAIL_OFFSET("news_", job_news, record.outline., name)
   CHUNKED_DETAIL_GIVEN(state);
-  CHUNKED_DETAIL_GIVEN(orders);
+  CHUNKED_DETAIL_GIVEN(interrupted);
+  CHUNKED_DETAIL_GIVEN(sent_interrupted);
+  CHUNKED_DETAIL_GIVEN(sent);
+  CHUNKED_DETAIL_GIVEN(test);
   CHUNKED_DETAIL_GIVEN(board);
   CHUNKED_DETAIL_GIVEN(steering);
   CHUNKED_DETAIL_GIVEN(to_clear);
@@ -321,12 +209,13 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   CHUNKED_DETAIL_OUTLINE(has_loops);
   CHUNKED_DETAIL_OUTLINE(longest_strip_ns);
   CHUNKED_DETAIL_OUTLINE(halt);
-  CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , interrupted);
+  CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , cancels);
   CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , budget_ns);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , deadline_ns);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , grows_slowly);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , spared_turns);
   CHUNKED_DETAIL_OFFSET("last_", steering_state, , tag);
+  CHUNKED_DETAIL_OFFSET("last_", steering_state, , cancels);
 #undef CHUNKED_DETAIL_OUTLINE
 #undef CHUNKED_DETAIL_NEWS
 #undef CHUNKED_DETAIL_RULE
@@ -341,6 +230,8 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   define("whole", steering_step::whole);
   define("stressed", steering_step::stressed);
   define("repeated", steering_step::repeated);
+  define("on_stream", cancel_test::on_stream);
+  define("in_graph", cancel_test::in_graph);
   define("by_itself", job_ending::by_itself);
   define("cancelled", job_ending::cancelled);
   define("size", sizeof(steering_parameters));
@@ -349,6 +240,7 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   define("cleared_at_once", 16 * steering_threads);
   text.define("name", steering_kernel_name);
   text.define("count_slice", text.fill(count_slice));
+  text.define("read_orders", text.fill(read_orders));
   text.define("set_deadline", text.fill(set_deadline));
   text.define("set_condition", set_condition);
   text.define("steer", text.fill(steer));

@@ -27,11 +27,22 @@ inline float as_steered_time(duration time) {
   return static_cast<float>(std::clamp(time.count() * 1e9, 1.0, 1e18));
 }
 
-/// What a control has asked of its jobs. It is in device memory, and the host changes it at any
-/// time.
+/// What a control has asked of its jobs. The host changes it at any time in mapped memory, and then
+/// copies it to device memory, where slices can afford to read it.
 struct device_orders {
-  word interrupted;  ///< Jobs up to this number are to end at once.
-  float budget_ns;   ///< 0 for none.
+  word interrupted;  ///< Jobs on streams up to this number are to end at once. It never falls.
+  word graphs_interrupted;  ///< The same for recorded jobs, whose number is 1. A reset clears it.
+  std::uint32_t cancels;    ///< How many there have been.
+  float budget_ns;          ///< 0 for none.
+};
+
+/// How a job tells that it is cancelled. A reset may come before a recorded one has seen its word.
+enum class cancel_test : std::uint32_t {
+  on_stream,
+  /// Also by a change in the number of cancels since the job's start.
+  in_graph,
+  /// Or since the start of the job before it, which has the same control.
+  in_graph_after_another,
 };
 
 enum class job_ending : std::uint32_t { none, by_itself, cancelled };
@@ -54,7 +65,8 @@ struct job_news {
 /// In device memory, for all jobs that run one after another.
 struct steering_state {
   job_news news;
-  std::uint32_t tag;  ///< It differs each time that news is posted, and is then never 0.
+  std::uint32_t tag;      ///< It differs each time that news is posted, and is then never 0.
+  std::uint32_t cancels;  ///< As a recorded job has found them.
 };
 
 /// The steering kernel has a thread for each word of the news.
@@ -107,7 +119,9 @@ enum class steering_step : std::uint32_t {
 /// The steering kernel's parameter.
 struct steering_parameters {
   steering_state* state;
-  const device_orders* orders;
+  word* interrupted;             ///< The job's word of the orders in device memory,
+  const word* sent_interrupted;  ///< and in mapped memory,
+  const device_orders* sent;     ///< where these are the orders.
   job_board* board;
   slice_steering* steering;  ///< Null if the next slice keeps the deadline of its parameters.
   void* to_clear;
@@ -121,6 +135,7 @@ struct steering_parameters {
   float first_deadline_ns;
   deadline_rule rule;
   steering_step step;
+  cancel_test test;
 };
 
 }  // namespace chunked::detail

@@ -57,12 +57,15 @@ struct rewritten_job {
   }
 
   /// Launches the original.
-  [[nodiscard]] const void* launch_whole() const {
+  void launch_whole() const {
     modules.ensure_context();
     prepared_kernel<Lazy>& kernel = kernel_cache<Lazy>::find(modules, cuda.current_context(), call);
     modules.launch(kernel.original_for(call), call.config, const_cast<void**>(call.arguments),
                    "launching the kernel");
-    return &kernel;
+  }
+
+  [[nodiscard]] const void* identity() const {
+    return call.ptx != nullptr ? call.ptx : call.address;
   }
 
   [[nodiscard]] typename rewritten_slices<Lazy>::launch_type launch_for(const options& given,
