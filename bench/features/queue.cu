@@ -298,7 +298,7 @@ BENCHMARK(long_job)
 BENCHMARK(cancel_delay)
     ->Name("queue/cancel_delay")
     ->ArgNames({"edited", "blocks"})
-    ->ArgsProduct({{0, 1}, {1, 2 * full_device, 1'000'000}})
+    ->ArgsProduct({{0, 1}, {1, std::int64_t{2} * full_device, 1'000'000}})
     ->Apply(as_whole_jobs);
 
 }  // namespace

@@ -37,7 +37,8 @@ figures compare_shape(const unedited::shape& listed) {
     const std::string budget = std::to_string(budget_ms);
     const auto check_result = [&] {
       const std::string wrong = unedited::differences(run.result(), expected);
-      if (!wrong.empty()) throw std::runtime_error("at " + budget + " ms, " + wrong);
+      if (wrong.empty()) return;
+      throw std::runtime_error(std::string("at ").append(budget).append(" ms, ").append(wrong));
     };
     run.clear();
     const launch_times sliced = time_launches([&] { run.job(options); });

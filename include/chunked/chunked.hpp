@@ -33,5 +33,4 @@
 
 #ifdef CHUNKED_DETAIL_INCLUDES_ENGINE
 #include <chunked/detail/engine/host_functions.hpp>
-#include <chunked/detail/engine/queue_functions.hpp>
 #endif

@@ -16,7 +16,6 @@
 #ifndef __CUDA_ARCH__
 #include <chunked/detail/engine/host_functions.hpp>
 #include <chunked/detail/engine/kernel_functions.hpp>
-#include <chunked/detail/engine/queue_functions.hpp>
 
 namespace chunked::detail {
 

@@ -83,10 +83,16 @@ TEST_CASE("a bad count or multiple of items is refused") {
 TEST_CASE("an empty grid is finished at once") {
   const dim3 grid = GENERATE(dim3(0), dim3(5, 0, 5), dim3(5, 5, 0));
   for (const chunked::report& report :
-       {chunked_launch({grid, 32}, whole), chunked_launch({grid, 32}, {}, compact)}) {
+       {chunked_launch({grid, 32}, whole), chunked_launch({grid, 32}, {}, compact),
+        chunked::enqueue({grid, 32}, whole).wait()}) {
     CHECK(report.outcome == chunked::outcome::finished);
     CHECK(report.slices == 0);
   }
+}
+
+TEST_CASE("enqueue itself says that there is no GPU") {
+  check_error(chunked::failure::no_device, "No CUDA device",
+              [] { chunked::enqueue({1, 1}, whole); });
 }
 
 TEST_CASE("a size that does not fit is refused") {

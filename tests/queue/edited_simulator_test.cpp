@@ -20,7 +20,7 @@ TEMPLATE_TEST_CASE("the device keeps a queued job's slices within the budget, an
                    "", slice, compact_slice) {
   const std::uint64_t block_ns = GENERATE(30'000U, 250'000U);
   simulated_cuda cuda({1, start_order::ascending, 40});
-  buffer<unsigned> visits(40 * 8'000'000 / block_ns / 4);
+  buffer<unsigned> visits(80'000'000 / block_ns);
   const auto blocks = static_cast<unsigned>(visits.to_vector().size());
   const chunked::report report = cuda.enqueue({blocks, 1}, quiet(1ms), count_visits<TestType>,
                                               visits.data(), block_cost{block_ns})

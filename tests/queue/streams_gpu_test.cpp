@@ -86,7 +86,7 @@ TEST_CASE_METHOD(on_gpu,
   constexpr int steps = 20'000;
   const auto work = [&] {
     const device_words out{words(32)};
-    const device_words unordered{words(32 * rounds)};
+    const device_words unordered{words(std::size_t{32} * rounds)};
     for (int round = 0; round < rounds; ++round) {
       const auto queue = [&](cudaStream_t stream, unsigned* target) {
         chunked::enqueue({1, 32, 0, stream}, test::quiet(100us), kernel, target, target, steps);
@@ -146,11 +146,12 @@ TEST_CASE_METHOD(on_gpu,
   const device_words out{words(32)};
   const chunked::options options = test::quiet(5ms);
   chunked::queued_job running = endless.queue(options);
-  const auto canceller = std::async(std::launch::async, [&] {
+  auto canceller = std::async(std::launch::async, [&] {
     std::this_thread::sleep_for(1s);
     options.control.cancel();
   });
   chunked::enqueue({1, 32}, kernel, out.data(), out.data(), 9).wait();
+  canceller.get();
   CHECK(running.wait().outcome == outcome::cancelled);
   check_same(out.to_vector(), chained_result(words(32), {9}));
 }

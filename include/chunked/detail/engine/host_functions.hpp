@@ -9,6 +9,7 @@
 #include <chunked/detail/cuda/device_list.hpp>
 #include <chunked/detail/cuda/runtime_api.hpp>
 #include <chunked/detail/engine/control_functions.hpp>
+#include <chunked/detail/engine/queue_functions.hpp>
 #include <chunked/detail/engine/rewriter_functions.hpp>
 #include <chunked/detail/entry/host_calls.hpp>
 #include <chunked/detail/range/range_job.hpp>

@@ -61,13 +61,13 @@ struct parameter_list {
 template <call_mistake Mistake, class... Call>
 constexpr void report_mistake() {
   static_assert(Mistake != call_mistake::misplaced_slice,
-                "chunked_launch: a kernel takes at most one slice, by value, as its last "
+                "chunked: a kernel takes at most one slice, by value, as its last "
                 "parameter.");
   static_assert(Mistake != call_mistake::argument_count,
-                "chunked_launch: wrong number of arguments. Pass one for each kernel parameter "
+                "chunked: wrong number of arguments. Pass one for each kernel parameter "
                 "but a slice; default arguments do not apply.");
   static_assert(Mistake != call_mistake::argument_type,
-                "chunked_launch: an argument does not convert to the kernel's parameter type. For "
+                "chunked: an argument does not convert to the kernel's parameter type. For "
                 "a null pointer write nullptr, not 0 or NULL. A reference takes no temporary.");
 }
 

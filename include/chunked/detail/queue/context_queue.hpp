@@ -48,8 +48,8 @@ class context_queue {
   /// Where a job has been added.
   struct place {
     word number;  ///< It is higher than any before.
-    bool
-        is_in_lone_series;  ///< It waits behind a long series of jobs, and no other stream has any.
+    /// It waits behind a long series of jobs, and no other stream has any.
+    bool is_in_lone_series;
   };
 
   /// How a job stands.

@@ -31,11 +31,11 @@ namespace chunked::detail {
 template <class Lazy = void>
 class stream_job_handle final : public job_handle {
  public:
-  stream_job_handle(context_queue<Lazy>& queue, std::shared_ptr<tracked_job> job,
-                    const options& given, const void* identity)
+  stream_job_handle(context_queue<Lazy>& queue, std::shared_ptr<tracked_job> job, options given,
+                    const void* identity)
       : queue_(&queue),
         job_(std::move(job)),
-        options_(given),
+        options_(std::move(given)),
         warnings_(options_, identity),
         may_spin_(queue.cuda.may_spin()) {}
 

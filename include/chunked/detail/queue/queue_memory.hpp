@@ -90,8 +90,8 @@ class queue_memory {
 
   /// Returns its address on the host and on the device, and makes room for its slots.
   template <class T, class Slot>
-  std::pair<T*, T*> map_page(std::vector<Slot>& slots, std::size_t& count) {
-    slots.reserve(count += per_page<T>);
+  std::pair<T*, T*> map_page(std::vector<Slot>& unused, std::size_t& count) {
+    unused.reserve(count += per_page<T>);
     page& made = *pages_.emplace_back(std::make_unique<page>());
     T* const first = reinterpret_cast<T*>(made.bytes);
     std::uninitialized_value_construct_n(first, per_page<T>);

@@ -50,7 +50,9 @@ class queue_registry {
   /// Comes before a job may be without a handle. It starts the thread.
   void prepare_to_listen() {
     const std::scoped_lock lock(mutex_);
-    if (!listener_.joinable() && !is_exiting_) listener_ = std::thread([this] { listen(); });
+    if (listener_.joinable() || is_exiting_) return;
+    // For a lambda, a shared library would export the thread's code.
+    listener_ = std::thread(+[] { of_module().listen(); });
   }
 
   /// Comes after a job has lost its handle.

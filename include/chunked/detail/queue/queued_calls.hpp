@@ -64,7 +64,7 @@ class queued_call {
     if (!graphs_->has_loops()) {
       return without_loops("the driver or the device cannot run loops in graphs");
     }
-    const std::shared_ptr<job_handle> handle = queue(std::move(kernel));
+    std::shared_ptr<job_handle> handle = queue(std::move(kernel));
     if (launches_from_device_) {
       return without_loops("a kernel that can launch from the device cannot be in a loop of one");
     }
@@ -95,7 +95,7 @@ class queued_call {
   }
 
   /// A fault waits for wait(), as it would have if the job had been queued.
-  std::shared_ptr<job_handle> run_now() const {
+  [[nodiscard]] std::shared_ptr<job_handle> run_now() const {
     kernel_executor<Slices> work(job_->cuda, job_->launch_for(settings_));
     try {
       return std::make_shared<ended_job_handle<Lazy>>(run_job(work, settings_));

@@ -26,7 +26,7 @@ inline constexpr const char* set_condition = R"(  {
     .param .b32 value;
     st.param.b64 [loop], %x;
     st.param.b32 [value], %a;
-    call cudaGraphSetConditional, (loop, value);
+    call #set_conditional, (loop, value);
   }
 )";
 
@@ -133,7 +133,7 @@ $clear:
 inline constexpr const char* steering_module = R"(.version 7.0
 .target sm_50
 .address_size 64
-.extern .func cudaGraphSetConditional(.param .b64 loop, .param .b32 value);
+.extern .func #set_conditional(.param .b64 loop, .param .b32 value);
 
 .visible .entry #name(.param .align 8 .b8 given[#size])
 {
@@ -242,7 +242,8 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   text.define("count_slice", text.fill(count_slice));
   text.define("read_orders", text.fill(read_orders));
   text.define("set_deadline", text.fill(set_deadline));
-  text.define("set_condition", set_condition);
+  text.define("set_conditional", "cudaGraphSetConditional");
+  text.define("set_condition", text.fill(set_condition));
   text.define("steer", text.fill(steer));
   text.define("closing_name", closing_steering_kernel_name);
   text.define("scratch_registers", ptx::scratch_registers);
