@@ -90,11 +90,6 @@ TEST_CASE("an empty grid is finished at once") {
   }
 }
 
-TEST_CASE("enqueue itself says that there is no GPU") {
-  check_error(chunked::failure::no_device, "No CUDA device",
-              [] { chunked::enqueue({1, 1}, whole); });
-}
-
 TEST_CASE("a size that does not fit is refused") {
   check_misuse("the grid size is -3", [] { chunked_launch({-3, 32}, whole); });
   check_misuse("the grid size is 4294967297", [] { chunked_launch({4294967297LL, 32}, compact); });
@@ -122,6 +117,8 @@ TEST_CASE("a bad budget is refused even for an empty grid") {
 TEST_CASE("without a device a launch fails and does not fall back to the CPU") {
   if (has_gpu()) SKIP("a GPU is visible: set CUDA_VISIBLE_DEVICES=-1");
   check_error(chunked::failure::no_device, "No CUDA device", [] { chunked_launch({1, 1}, whole); });
+  check_error(chunked::failure::no_device, "No CUDA device",
+              [] { chunked::enqueue({1, 1}, whole); });
   check_error(chunked::failure::no_device, "No CUDA device",
               [] { chunked::for_each(1, no_item{}); });
   check_error(chunked::failure::no_device, "No CUDA device",

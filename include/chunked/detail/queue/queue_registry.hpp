@@ -105,9 +105,9 @@ class queue_registry {
     std::unique_lock lock(mutex_);
     while (!is_exiting_) {
       is_asleep_ = true;
-      changed_.wait(lock, [this] { return has_unheard_ || is_exiting_; });
+      while (!has_unheard_ && !is_exiting_) changed_.wait(lock);
       is_asleep_ = false;
-      changed_.wait_for(lock, interval, [this] { return is_exiting_; });
+      if (!is_exiting_) changed_.wait_for(lock, interval);
       has_unheard_ = false;
       if (print_unheard(lock)) has_unheard_ = true;
     }
