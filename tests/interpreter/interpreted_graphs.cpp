@@ -77,7 +77,7 @@ struct interpreted_graphs::state {
   /// The host's memory and that of the other device.
   void lend(const detail::steering_parameters& given) const {
     cuda->lend(given.state, sizeof *given.state);
-    cuda->lend(given.interrupted, sizeof *given.interrupted);
+    cuda->lend(given.copied, sizeof *given.copied);
     cuda->lend(given.sent, sizeof *given.sent);
     cuda->lend(given.board, sizeof *given.board);
     cuda->lend(given.to_clear, given.bytes_to_clear);
@@ -245,6 +245,7 @@ void interpreted_graphs::continue_after(cudaStream_t stream, cudaGraphNode_t han
 }
 
 detail::graph_nodes interpreted_graphs::dependencies_of(cudaGraphNode_t handle) {
+  on_call();
   return model_of<node_model>(handle).after;
 }
 
@@ -253,6 +254,7 @@ void interpreted_graphs::on_release(cudaGraph_t handle, cudaHostFn_t release, vo
 }
 
 cudaEvent_t interpreted_graphs::create_marker() {
+  on_call();
   return reinterpret_cast<cudaEvent_t>(&state_->markers.emplace_back(true));
 }
 
@@ -264,6 +266,7 @@ void interpreted_graphs::mark(cudaEvent_t marker, cudaStream_t stream) {
 // NOLINTNEXTLINE(bugprone-exception-escape): a fault of the interpreter's then ends the test
 cudaError_t interpreted_graphs::query_in(const detail::cuda_context& /*context*/,
                                          cudaEvent_t marker) noexcept {
+  on_call();
   if (device_error != cudaSuccess) return device_error;
   if (!model_of<bool>(marker)) step();
   return model_of<bool>(marker) ? cudaSuccess : cudaErrorNotReady;
@@ -272,6 +275,7 @@ cudaError_t interpreted_graphs::query_in(const detail::cuda_context& /*context*/
 void interpreted_graphs::send_in(const detail::cuda_context& /*context*/, void* on_device,
                                  const void* mapped, std::size_t bytes, cudaStream_t /*stream*/,
                                  bool /*waits*/) noexcept {
+  on_call();
   if (!holds_up_copies) std::memcpy(on_device, mapped, bytes);
 }
 

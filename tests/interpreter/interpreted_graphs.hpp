@@ -41,6 +41,8 @@ class interpreted_graphs final : public chunked::detail::graph_api {
   bool can_loop = true;
   bool refuses_launches{};
   bool holds_up_copies{};
+  /// It comes first in the calls that are about memory, markers and edges.
+  std::function<void()> on_call = [] {};
   /// If not cudaSuccess, each query gives it.
   cudaError_t device_error = cudaSuccess;
 
@@ -63,7 +65,10 @@ class interpreted_graphs final : public chunked::detail::graph_api {
   unsigned long long id_of(cudaStream_t stream) override;
   std::vector<cudaFunction_t> load_kernels(const std::string& ptx,
                                            const std::vector<const char*>& names) override;
-  void* map(void* memory, std::size_t /*bytes*/) override { return memory; }
+  void* map(void* memory, std::size_t /*bytes*/) override {
+    on_call();
+    return memory;
+  }
 
   cudaGraph_t create_graph() override;
   void destroy(cudaGraph_t handle) noexcept override;

@@ -22,6 +22,7 @@ chunked_join_sources(ptx_cases
   joins_test.cpp
   uniformity_test.cpp
   waits_test.cpp
+  ../queue/cancels_test.cpp
   ../queue/captures_test.cpp
   ../queue/streams_test.cpp
   ../rewritten/batches_test.cpp

@@ -70,59 +70,6 @@ TEST_CASE_METHOD(queued_program,
   CHECK(enqueue(out, 1, {}).wait().outcome == outcome::finished);
 }
 
-TEST_CASE_METHOD(queued_program,
-                 "a cancel ends a control's queued jobs, and their stream goes on") {
-  unsigned* const spoiled = make_output();
-  unsigned* const untouched = make_output();
-  unsigned* const out = make_output();
-  const chunked::options options = quiet(50us);
-  chunked::queued_job endless = enqueue(spoiled, 0, options);
-  chunked::queued_job waiting = enqueue(untouched, 5, options);
-  chunked::queued_job other = enqueue(out, 700, quiet(30us));
-  while (options.control.progress().slices < 3) graphs.step();
-  options.control.cancel();
-  SECTION("while it holds") {
-    observer seen;
-    chunked::options late = seen.options(1s);
-    late.control = options.control;
-    CHECK(enqueue(untouched, 5, late).wait().outcome == outcome::cancelled);
-    CHECK(!seen.said(chunked::warning_cause::started_cancelled).empty());
-  }
-  options.control.reset();
-  chunked::queued_job after_reset = enqueue(out, 9, options);
-
-  CHECK(endless.wait().outcome == outcome::cancelled);
-  CHECK(waiting.wait().outcome == outcome::cancelled);
-  CHECK(other.wait().outcome == outcome::finished);
-  CHECK(after_reset.wait().outcome == outcome::finished);
-  CHECK(read(untouched) == plain_result({}));
-  CHECK(read(out) == plain_result({700, 9}));
-}
-
-TEST_CASE_METHOD(queued_program, "a cancel ends queued jobs also while CUDA holds up its copy") {
-  unsigned* const untouched = make_output();
-  const chunked::options options = quiet(50us);
-  chunked::queued_job endless = enqueue(make_output(), 0, options);
-  chunked::queued_job waiting = enqueue(untouched, 5, options);
-  while (options.control.progress().slices < 2) graphs.step();
-  graphs.holds_up_copies = true;
-  options.control.cancel();
-  CHECK(endless.wait().slices == 3);
-  CHECK(waiting.wait().outcome == outcome::cancelled);
-  CHECK(read(untouched) == plain_result({}));
-}
-
-TEST_CASE_METHOD(queued_program, "a control is free of its jobs once their context has failed") {
-  const chunked::options options = quiet(50us);
-  graphs.begin_capture(stream_number(1));
-  enqueue(make_output(), 0, options, stream_number(GENERATE(0U, 1U)));
-  graphs.device_error = cudaErrorContextIsDestroyed;
-  CHECK_NOTHROW(options.control.pause());
-  options.control.resume();
-  const auto cancel = [&](std::uint64_t /*item*/) { options.control.cancel(); };
-  CHECK(chunked::for_each_cpu(1, options, cancel).outcome == outcome::finished);
-}
-
 TEST_CASE(
     "a queued job's last copy of its kernel goes only when a call waits for the device anyway") {
   queued_program program;
@@ -139,17 +86,6 @@ TEST_CASE(
     program.enqueue(out, 1, {}).wait();
   }
   CHECK(watched.expired());
-}
-
-TEST_CASE_METHOD(queued_program, "a new control is not cancelled by one that it has replaced") {
-  unsigned* const out = make_output();
-  for (int round = 0; round < 3; ++round) {
-    const chunked::options options = quiet(1s);
-    CHECK(enqueue(out, 4, options).wait().outcome == outcome::finished);
-    options.control.set_budget(1ns);
-    options.control.cancel();
-  }
-  CHECK(enqueue(out, 3000, quiet(100us)).wait().slices < 20);
 }
 
 TEST_CASE_METHOD(queued_program, "a queued job keeps its budget, and follows a change of it") {

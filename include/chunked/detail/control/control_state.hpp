@@ -203,7 +203,8 @@ class control_state {
     bool pauses_itself{};  ///< Its thread has called pause().
     bool holds_pause{};    ///< And nobody has resumed.
     bool has_checkpoint{};
-    bool has_called{};  ///< Its range function or its items.
+    bool has_called{};                ///< Its range function or its items.
+    bool is_cancelled_with_queued{};  ///< The cancel has also ended queued jobs.
     nested_jobs inner{};
     /// When the control was cancelled. Until `cancelled` follows, the job has time to finish.
     std::optional<clock::time_point> cancelled_at{};
@@ -230,11 +231,19 @@ class control_state {
                        [](const auto& one) { return one.second->may_run(); });
   }
 
+  /// A cancel reaches each context, and each job that blocks, at another moment. So a job could run
+  /// to its end on what a cancelled one has left, and this comes before any is told.
+  ///
   /// A range or an item may launch a graph that holds a queued job, and nothing tells if it does.
   /// So under a cancel it does not count as done. This follows each change of the three conditions.
   void note_cancelled_queues() const {
+    if (!cancelled_) return;
+    bool may_any_run = false;
+    for (const auto& [queue, work] : queued_) may_any_run = work->give_up() || may_any_run;
+    if (!may_any_run) return;
     for (job* const own : jobs_) {
-      if (cancelled_ && own->has_called && may_run_queued()) own->inner.note_cut_short();
+      own->is_cancelled_with_queued = true;
+      if (own->has_called) own->inner.note_cut_short();
     }
   }
 

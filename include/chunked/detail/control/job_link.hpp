@@ -73,6 +73,12 @@ class job_link {
     return job_.cancelled;
   }
 
+  /// Whether the job is cancelled, and may have stood behind a queued job that is too.
+  [[nodiscard]] bool may_follow_cancelled_job() {
+    const auto held = lock();
+    return job_.cancelled && job_.is_cancelled_with_queued;
+  }
+
   /// Whether the job is cancelled or paused.
   [[nodiscard]] bool is_halted() {
     const auto held = lock();

@@ -37,6 +37,10 @@ class queued_work {
   /// Whether any has yet to end, or is in a graph that may be launched again.
   [[nodiscard]] virtual bool may_run() = 0;
 
+  /// Those that have yet to end will report a cancel, however far they get. It answers as may_run()
+  /// does, but without asking CUDA, which could hold up the cancel.
+  [[nodiscard]] virtual bool give_up() = 0;
+
   /// After the last slice that has ended since forget_progress().
   [[nodiscard]] virtual progress latest() = 0;
   virtual void forget_progress() = 0;

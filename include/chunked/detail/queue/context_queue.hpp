@@ -41,7 +41,9 @@ inline void print_remarks(const job_remarks& remarks) {
 }
 
 /// The queued jobs of one CUDA context. Any thread may use it. A control's lock comes before its
-/// own, under which it waits for no work of the device and calls no code of the user's.
+/// own, under which it calls neither CUDA nor code of the user's. A cancel needs that lock, and any
+/// call of CUDA may wait for the job that is to be cancelled, if another thread is loading a
+/// module.
 template <class Lazy = void>
 class context_queue {
  public:
@@ -77,8 +79,9 @@ class context_queue {
   lane_entry& enter(cudaStream_t stream, const std::optional<stream_capture>& capture) {
     const unsigned long long id = capture ? 0 : graphs.id_of(stream);
     retire_ended(id);
+    cudaGraphNode_t end = capture ? find_end_before(graphs, *capture, ends_in(*capture)) : nullptr;
     const std::scoped_lock lock(mutex_);
-    lane_entry& found = capture ? lanes_.for_capture(*capture) : lanes_.for_stream(id);
+    lane_entry& found = capture ? lanes_.for_capture(capture->id, end) : lanes_.for_stream(id);
     ++found.users;
     return found;
   }
@@ -98,12 +101,12 @@ class context_queue {
     entry.jobs.erase(--entry.jobs.end());
   }
 
-  /// The caller has the lane's lock.
-  place add(lane_entry& entry, const std::shared_ptr<tracked_job>& job) {
+  /// The caller has the lane's lock. The job takes `slot`.
+  place add(lane_entry& entry, const std::shared_ptr<tracked_job>& job, job_slot& slot) {
     const std::scoped_lock lock(mutex_);
     const bool follows = entry.jobs.size() >= long_series;
-    job->slot = memory.take_job_slot();
     entry.jobs.emplace_hint(entry.jobs.end(), last_number_ + 1, job);
+    job->slot = std::exchange(slot, {});
     const bool has_company = lanes_.note_company(entry);
     return {++last_number_, follows && !has_company};
   }
@@ -114,8 +117,8 @@ class context_queue {
   status look_at(tracked_job& job, bool takes_remarks) {
     status found;
     {
-      const std::scoped_lock lock(mutex_);
-      found.marker = job.slot.board != nullptr ? ask_marker(job) : cudaSuccess;
+      std::unique_lock lock(mutex_);
+      found.marker = ask_marker(job, lock);
       job.read();
       found = {found.marker, job.reader.has_ended(), job.reader.latest(), job.reader.result(),
                takes_remarks ? job.reader.take_remarks() : std::nullopt};
@@ -150,13 +153,21 @@ class context_queue {
     return may_post;
   }
 
+  /// It asks CUDA, since the jobs of a context that has failed post no end.
   [[nodiscard]] bool may_run(const control_account& account) {
+    std::unique_lock lock(mutex_);
+    if (const std::shared_ptr<tracked_job> job = find_running(account)) ask_marker(*job, lock);
+    return find_running(account) != nullptr;
+  }
+
+  /// As queued_work has it.
+  [[nodiscard]] bool give_up(const control_account& account) {
     bool found = false;
     for_each_job([&](lane_entry& entry, tracked_job& job) {
-      if (found || job.account.get() != &account) return;
+      if (job.account.get() != &account) return;
       job.read();
-      if (may_run(entry, job)) ask_marker(job);
-      found = may_run(entry, job);
+      if (!job.reader.has_ended()) job.reader.give_up();
+      found = found || may_run(entry, job);
     });
     return found;
   }
@@ -214,10 +225,33 @@ class context_queue {
     return {found[0], found[1]};
   }
 
-  cudaError_t ask_marker(const tracked_job& job) {
-    const cudaError_t answer = graphs.query_in(context, job.slot.marker);
+  [[nodiscard]] graph_nodes ends_in(const stream_capture& capture) {
+    const std::scoped_lock lock(mutex_);
+    return lanes_.ends_in(capture.id);
+  }
+
+  /// It opens the lock meanwhile, so the job may leave its lane, and its marker go to another.
+  cudaError_t ask_marker(tracked_job& job, std::unique_lock<std::mutex>& lock) {
+    const job_slot slot = job.slot;
+    const bool is_marked = job.is_marked;
+    if (slot.board == nullptr || job.is_past_marker) return cudaSuccess;
+    lock.unlock();
+    const cudaError_t answer = graphs.query_in(context, slot.marker);
+    lock.lock();
     is_broken_ = answer != cudaSuccess && answer != cudaErrorNotReady;
-    return answer;
+    if (is_marked && answer == cudaSuccess) job.is_past_marker = true;
+    return job.slot.board != nullptr ? answer : cudaSuccess;
+  }
+
+  [[nodiscard]] std::shared_ptr<tracked_job> find_running(const control_account& account) const {
+    for (const auto& entry : lanes_.all()) {
+      for (const auto& [number, job] : entry->jobs) {
+        if (job->account.get() != &account) continue;
+        job->read();
+        if (may_run(*entry, *job)) return job;
+      }
+    }
+    return nullptr;
   }
 
   [[nodiscard]] bool may_run(const lane_entry& entry, const tracked_job& job) const {
@@ -240,17 +274,15 @@ class context_queue {
   }
 
   /// For a lane's first job.
-  [[nodiscard]] bool has_left_device(const lane_entry& entry, bool may_ask) {
+  [[nodiscard]] static bool has_left_device(const lane_entry& entry) {
     auto next = entry.jobs.begin();
     tracked_job& job = *next->second;
     if (job.is_recorded) return entry.users == 0 && entry.graphs_alive == 0;
     job.read();
     if (!job.is_marked || !job.reader.has_ended()) return false;
-    if (++next != entry.jobs.end()) {
-      next->second->read();
-      if (next->second->reader.updated_at() != 0) return true;
-    }
-    return may_ask && ask_marker(job) == cudaSuccess;
+    if (job.is_past_marker || ++next == entry.jobs.end()) return job.is_past_marker;
+    next->second->read();
+    return next->second->reader.updated_at() != 0;
   }
 
   /// Takes the jobs that have ended out of their lanes.
@@ -258,16 +290,28 @@ class context_queue {
   void retire_ended(std::optional<unsigned long long> busy_stream = {}) {
     std::vector<job_remarks> unheard;
     {
-      const std::scoped_lock lock(mutex_);
+      std::unique_lock lock(mutex_);
+      retire_known(unheard);
+      std::vector<std::shared_ptr<tracked_job>> in_doubt;
       for (const auto& entry : lanes_.all()) {
-        auto& jobs = entry->jobs;
-        while (!jobs.empty() && has_left_device(*entry, entry->owner != busy_stream)) {
-          retire(*jobs.begin()->second, unheard);
-          jobs.erase(jobs.begin());
-        }
+        if (entry->jobs.empty() || entry->owner == busy_stream) continue;
+        const std::shared_ptr<tracked_job>& first = entry->jobs.begin()->second;
+        if (first->is_marked && first->reader.has_ended()) in_doubt.push_back(first);
       }
+      for (const auto& job : in_doubt) ask_marker(*job, lock);
+      if (!in_doubt.empty()) retire_known(unheard);
     }
     for (const job_remarks& one : unheard) print_remarks(one);
+  }
+
+  void retire_known(std::vector<job_remarks>& unheard) {
+    for (const auto& entry : lanes_.all()) {
+      auto& jobs = entry->jobs;
+      while (!jobs.empty() && has_left_device(*entry)) {
+        retire(*jobs.begin()->second, unheard);
+        jobs.erase(jobs.begin());
+      }
+    }
   }
 
   void retire(tracked_job& job, std::vector<job_remarks>& unheard) {

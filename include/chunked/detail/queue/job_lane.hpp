@@ -23,11 +23,16 @@ namespace chunked::detail {
 class job_lane {
  public:
   job_lane(cuda_api& cuda, graph_api& graphs)
-      : cuda_(&cuda), graphs_(&graphs), state_(cuda.allocate(sizeof(steering_state)), {&cuda}) {}
+      : cuda_(&cuda), graphs_(&graphs), state_(nullptr, {&cuda}) {}
 
   [[nodiscard]] std::mutex& mutex() { return mutex_; }
   [[nodiscard]] workspace_lease& space() { return space_; }
-  [[nodiscard]] steering_state* state() const { return static_cast<steering_state*>(state_.get()); }
+
+  /// The first call allocates it.
+  [[nodiscard]] steering_state* state() {
+    if (!state_) state_.reset(cuda_->allocate(sizeof(steering_state)));
+    return static_cast<steering_state*>(state_.get());
+  }
 
   [[nodiscard]] reused_graph& graph_for(const graph_shape& shape) {
     return own_graphs_.try_emplace(shape.key(), *graphs_).first->second;

@@ -42,7 +42,10 @@ class job_queuer {
   job_queuer(const job_queuer&) = delete;
   job_queuer& operator=(const job_queuer&) = delete;
 
-  ~job_queuer() { queue_->leave(*entry_, job_.get(), is_in_stream_, lock_); }
+  ~job_queuer() {
+    if (slot_.board != nullptr) queue_->memory.give_back(slot_);
+    queue_->leave(*entry_, job_.get(), is_in_stream_, lock_);
+  }
 
   [[nodiscard]] workspace_lease& space() { return entry_->lane.space(); }
 
@@ -52,6 +55,7 @@ class job_queuer {
                                   std::shared_ptr<const void> kernel) {
     const job_description job = slices.describe();
     queue_registry<Lazy>::of_module().prepare_to_listen();
+    slot_ = queue_->memory.take_job_slot();
     if (!admit(job, slices.reader(), std::move(kernel))) return nullptr;
     const job_program<Slices> program = plan(slices, job, is_cooperative);
     if (capture_ != nullptr) {
@@ -81,7 +85,7 @@ class job_queuer {
                       is_recorded,
                       false,
                       !is_recorded});
-      const auto place = queue_->add(*entry_, made);
+      const auto place = queue_->add(*entry_, made, slot_);
       job_ = std::move(made);
       is_in_lone_series_ = place.is_in_lone_series;
       steering_.number = is_recorded ? 1 : place.number;
@@ -164,6 +168,7 @@ class job_queuer {
   const stream_capture* capture_;
   lane_entry* entry_;
   std::unique_lock<std::mutex> lock_;
+  job_slot slot_;  ///< Until the job has it.
   std::shared_ptr<tracked_job> job_;
   duration asked_{};
   steering_parameters steering_{};

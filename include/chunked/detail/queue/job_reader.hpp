@@ -81,6 +81,9 @@ class job_reader {
   /// then seems to last until its closing kernel has had its turn.
   bool note_company() { return !std::exchange(has_company_, true); }
 
+  /// Later news reports a cancel.
+  void give_up() { is_given_up_ = true; }
+
   /// Gives each only once.
   std::optional<job_remarks> take_remarks() {
     if (has_company_ && remarks_.overrun && !is_kernels_fault(*remarks_.overrun))
@@ -113,7 +116,7 @@ class job_reader {
     updated_at_ = news.updated_at;
     const slice_outline& outline = news.record.outline;
     report_.outcome = outline.halt != 0 ? outcome::stopped_early : outcome::finished;
-    if (news.ending == job_ending::cancelled) report_.outcome = outcome::cancelled;
+    if (news.ending == job_ending::cancelled || is_given_up_) report_.outcome = outcome::cancelled;
     report_.slices = progress_.slices = news.slices;
     report_.slices_over_budget = news.slices_over_budget;
     report_.longest_slice = between(0, news.longest_ns);
@@ -164,6 +167,7 @@ class job_reader {
   std::uint64_t started_at_{};
   std::uint64_t updated_at_{};
   bool has_ended_{};
+  bool is_given_up_{};
   bool has_company_{};
   progress_meter meter_;
   progress progress_ = not_begun;

@@ -36,6 +36,7 @@ struct tracked_job {
   bool is_recorded{};  ///< In a graph of the user's.
   bool is_marked{};    ///< It is in its stream, and its marker behind it.
   bool has_listener{};
+  bool is_past_marker{};
 
   void read() {
     if (slot.board != nullptr) reader.read(*slot.board);
@@ -48,6 +49,10 @@ struct lane_entry {
 
   [[nodiscard]] bool is_idle() const { return users == 0 && jobs.empty() && graphs_alive == 0; }
 
+  [[nodiscard]] bool is_open_to(unsigned long long capture) const {
+    return is_captured && owner == capture && users == 0 && !is_idle() && last_node != nullptr;
+  }
+
   job_lane lane;
   std::map<word, std::shared_ptr<tracked_job>> jobs;  ///< In their order.
   std::size_t users{};                                ///< Threads that are adding a job.
@@ -58,6 +63,23 @@ struct lane_entry {
   /// One for each recorded job, until CUDA has released its graph.
   std::atomic<std::size_t> graphs_alive{};
 };
+
+/// One of `ends` that a capture's next node follows, or null. The nodes on one stream need not
+/// follow each other, so this goes by the graph's edges.
+inline cudaGraphNode_t find_end_before(graph_api& graphs, const stream_capture& capture,
+                                       const graph_nodes& ends) {
+  std::map<cudaGraphNode_t, bool> is_end;
+  for (cudaGraphNode_t end : ends) is_end.emplace(end, true);
+  graph_nodes earlier = ends.empty() ? graph_nodes{} : capture.last;
+  for (std::size_t next = 0; next < earlier.size(); ++next) {
+    const auto [place, is_new] = is_end.emplace(earlier[next], false);
+    if (place->second) return place->first;
+    if (!is_new) continue;
+    const graph_nodes more = graphs.dependencies_of(earlier[next]);
+    earlier.insert(earlier.end(), more.begin(), more.end());
+  }
+  return nullptr;
+}
 
 /// Finds each job a lane of jobs that all come before it. Its user has a lock.
 class lane_table {
@@ -75,22 +97,21 @@ class lane_table {
     return take_idle(false, stream);
   }
 
-  /// A capture's nodes on one stream need not follow each other, so this goes by the graph's edges.
-  lane_entry& for_capture(const stream_capture& capture) {
-    std::map<cudaGraphNode_t, lane_entry*> known;
+  /// The last node of each lane that a job in this capture could join.
+  [[nodiscard]] graph_nodes ends_in(unsigned long long capture) const {
+    graph_nodes ends;
     for (const auto& one : entries_) {
-      if (one->is_captured && one->owner == capture.id && one->users == 0 && !one->is_idle())
-        known.emplace(one->last_node, one.get());
+      if (one->is_open_to(capture)) ends.push_back(one->last_node);
     }
-    graph_nodes earlier = known.empty() ? graph_nodes{} : capture.last;
-    for (std::size_t next = 0; next < earlier.size(); ++next) {
-      const auto [place, is_new] = known.emplace(earlier[next], nullptr);
-      if (place->second != nullptr) return *place->second;
-      if (!is_new) continue;
-      const graph_nodes more = graphs_->dependencies_of(earlier[next]);
-      earlier.insert(earlier.end(), more.begin(), more.end());
+    return ends;
+  }
+
+  /// @param end One of ends_in() that the job follows, or null.
+  lane_entry& for_capture(unsigned long long capture, cudaGraphNode_t end) {
+    for (const auto& one : entries_) {
+      if (one->is_open_to(capture) && one->last_node == end) return *one;
     }
-    return take_idle(true, capture.id);
+    return take_idle(true, capture);
   }
 
   /// Comes after a job has been added to `own`. Tells the jobs in all lanes that may run together,

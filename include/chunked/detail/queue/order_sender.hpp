@@ -10,8 +10,8 @@ namespace chunked::detail {
 
 /// Stands between a control and its queued jobs in one context.
 ///
-/// Those on streams all read one word, so one copy cancels them at the same moment, and none can
-/// finish on what a cancelled one has left.
+/// Those on streams all read one word, so one copy cancels them at the same moment, and none runs
+/// on what a cancelled one has left.
 template <class Lazy = void>
 class order_sender final : public queued_work {
  public:
@@ -29,6 +29,7 @@ class order_sender final : public queued_work {
     job.interrupted = &(slot_.on_device->*field);
     job.sent_interrupted = &(slot_.mapped->*field);
     job.sent = slot_.mapped;
+    job.copied = slot_.on_device;
   }
 
   [[nodiscard]] control_account& account() { return account_; }
@@ -48,6 +49,7 @@ class order_sender final : public queued_work {
                            queue_->order_stream, !orders.is_cancelled);
   }
 
+  [[nodiscard]] bool give_up() override { return queue_->give_up(account_); }
   [[nodiscard]] bool may_run() override { return queue_->may_run(account_); }
   [[nodiscard]] progress latest() override { return queue_->latest(account_, false); }
   void forget_progress() override { queue_->latest(account_, true); }

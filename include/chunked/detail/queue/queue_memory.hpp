@@ -38,44 +38,44 @@ class queue_memory {
 
   /// Its board is empty.
   job_slot take_job_slot() {
-    const std::scoped_lock lock(mutex_);
-    if (job_slots_.empty()) {
-      const auto [boards, on_device] = map_page<job_board>(job_slots_, job_slot_count_);
-      for (std::size_t i = 0; i < per_page<job_board>; ++i)
-        job_slots_.push_back({boards + i, on_device + i});
+    job_slot taken = take(job_slots_, [&] {
+      const auto [boards, on_device] = map_page<job_board>();
+      std::vector<job_slot> made(per_page<job_board>);
+      for (std::size_t i = 0; i < made.size(); ++i) made[i] = {boards + i, on_device + i};
+      return made;
+    });
+    try {
+      if (taken.marker == nullptr) taken.marker = graphs_->create_marker();
+    } catch (...) {
+      give_back(taken);
+      throw;
     }
-    job_slot& last = job_slots_.back();
-    if (last.marker == nullptr) last.marker = graphs_->create_marker();
-    const job_slot taken = last;
-    job_slots_.pop_back();
     *taken.board = {};
     return taken;
   }
 
   /// Both of its sides hold what its last user has sent, or zeros.
   orders_slot take_orders_slot(cudaStream_t stream) {
-    const std::scoped_lock lock(mutex_);
-    if (orders_slots_.empty()) {
-      const auto [orders, mapped] = map_page<device_orders>(orders_slots_, orders_slot_count_);
+    return take(orders_slots_, [&] {
+      const auto [orders, mapped] = map_page<device_orders>();
       auto* const on_device = static_cast<device_orders*>(cuda_->allocate(page_bytes));
       cuda_->copy(on_device, orders, page_bytes, stream, "clearing the job's state");
-      for (std::size_t i = 0; i < per_page<device_orders>; ++i)
-        orders_slots_.push_back({orders + i, mapped + i, on_device + i});
-    }
-    const orders_slot taken = orders_slots_.back();
-    orders_slots_.pop_back();
-    return taken;
+      std::vector<orders_slot> made(per_page<device_orders>);
+      for (std::size_t i = 0; i < made.size(); ++i)
+        made[i] = {orders + i, mapped + i, on_device + i};
+      return made;
+    });
   }
 
   // There is room for all that were taken, so these do not allocate.
   void give_back(const job_slot& slot) {
     const std::scoped_lock lock(mutex_);
-    job_slots_.push_back(slot);
+    job_slots_.unused.push_back(slot);
   }
 
   void give_back(const orders_slot& slot) {
     const std::scoped_lock lock(mutex_);
-    orders_slots_.push_back(slot);
+    orders_slots_.unused.push_back(slot);
   }
 
  private:
@@ -88,24 +88,43 @@ class queue_memory {
     std::byte bytes[page_bytes];
   };
 
-  /// Returns its address on the host and on the device, and makes room for its slots.
-  template <class T, class Slot>
-  std::pair<T*, T*> map_page(std::vector<Slot>& unused, std::size_t& count) {
-    unused.reserve(count += per_page<T>);
-    page& made = *pages_.emplace_back(std::make_unique<page>());
-    T* const first = reinterpret_cast<T*>(made.bytes);
+  template <class Slot>
+  struct stock {
+    std::vector<Slot> unused;
+    std::size_t count{};
+  };
+
+  template <class Slot, class MakeMore>
+  Slot take(stock<Slot>& from, const MakeMore& make_more) {
+    std::unique_lock lock(mutex_);
+    if (from.unused.empty()) {
+      lock.unlock();
+      const std::vector<Slot> more = make_more();
+      lock.lock();
+      from.unused.reserve(from.count += more.size());
+      from.unused.insert(from.unused.end(), more.begin(), more.end());
+    }
+    const Slot taken = from.unused.back();
+    from.unused.pop_back();
+    return taken;
+  }
+
+  /// Returns its address on the host and on the device.
+  template <class T>
+  std::pair<T*, T*> map_page() {
+    std::unique_lock lock(mutex_);
+    T* const first = reinterpret_cast<T*>(pages_.emplace_back(std::make_unique<page>())->bytes);
+    lock.unlock();
     std::uninitialized_value_construct_n(first, per_page<T>);
     return {first, static_cast<T*>(graphs_->map(first, page_bytes))};
   }
 
   cuda_api* cuda_;
   graph_api* graphs_;
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< As under the queue's lock, nothing calls CUDA under it.
   std::vector<std::unique_ptr<page>> pages_;
-  std::vector<job_slot> job_slots_;  ///< The free ones, here and below.
-  std::vector<orders_slot> orders_slots_;
-  std::size_t job_slot_count_{};
-  std::size_t orders_slot_count_{};
+  stock<job_slot> job_slots_;
+  stock<orders_slot> orders_slots_;
 };
 
 }  // namespace chunked::detail

@@ -64,11 +64,7 @@ inline constexpr const char* read_orders = R"(  mov.f32 %budget, 0f00000000;
   ld.param.u64 %x, [given+#given_number];
   setp.ge.u64 %p, %y, %x;
   @%p mov.u32 %ending, #cancelled;
-  @%is_in_graph bra $compare_cancels;
-  ld.param.u64 %x, [given+#given_interrupted];
-  @%p red.global.max.u64 [%x], %y;
-  bra $has_orders;
-$compare_cancels:
+  @!%is_in_graph bra $pass_on;
   // A job that starts cancelled counts that cancel as new, for the jobs after it.
   setp.eq.and.u32 %p, %b, #in_graph, %is_opening;
   min.u32 %b, %ending, 1;
@@ -78,6 +74,13 @@ $compare_cancels:
   setp.ne.u32 %p, %a, %b;
   @%p mov.u32 %ending, #cancelled;
   @%p and.b32 %posts, %posts, 3;
+$pass_on:
+  setp.ne.u32 %p, %ending, #cancelled;
+  @%p bra $has_orders;
+  ld.param.u64 %x, [given+#given_sent];
+  ld.volatile.global.u64 %y, [%x+#ordered_interrupted];
+  ld.param.u64 %x, [given+#given_copied];
+  red.global.max.u64 [%x+#ordered_interrupted], %y;
 $has_orders:)";
 
 /// The rule of slice_sizer, in short.

@@ -169,6 +169,7 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   CHUNKED_DETAIL_GIVEN(interrupted);
   CHUNKED_DETAIL_GIVEN(sent_interrupted);
   CHUNKED_DETAIL_GIVEN(sent);
+  CHUNKED_DETAIL_GIVEN(copied);
   CHUNKED_DETAIL_GIVEN(test);
   CHUNKED_DETAIL_GIVEN(board);
   CHUNKED_DETAIL_GIVEN(steering);
@@ -209,6 +210,7 @@ CHUNKED_DETAIL_COLD std::string steering_ptx() {
   CHUNKED_DETAIL_OUTLINE(has_loops);
   CHUNKED_DETAIL_OUTLINE(longest_strip_ns);
   CHUNKED_DETAIL_OUTLINE(halt);
+  CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , interrupted);
   CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , cancels);
   CHUNKED_DETAIL_OFFSET("ordered_", device_orders, , budget_ns);
   CHUNKED_DETAIL_OFFSET("steered_", slice_steering, , deadline_ns);

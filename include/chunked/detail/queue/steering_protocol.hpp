@@ -119,9 +119,10 @@ enum class steering_step : std::uint32_t {
 /// The steering kernel's parameter.
 struct steering_parameters {
   steering_state* state;
-  word* interrupted;             ///< The job's word of the orders in device memory,
-  const word* sent_interrupted;  ///< and in mapped memory,
-  const device_orders* sent;     ///< where these are the orders.
+  device_orders* copied;         ///< In device memory.
+  const device_orders* sent;     ///< In mapped memory.
+  word* interrupted;             ///< The job's word of the first,
+  const word* sent_interrupted;  ///< and of the second.
   job_board* board;
   slice_steering* steering;  ///< Null if the next slice keeps the deadline of its parameters.
   void* to_clear;
