@@ -132,6 +132,35 @@ TEST_CASE_METHOD(queued_program,
   graphs.synchronize();
 }
 
+TEST_CASE_METHOD(queued_program,
+                 "the jobs of a failed context keep no later one from being saved") {
+  const scratch_folder folder;
+  chunked::options options = quiet(1s);
+  enqueue(make_output(), 0, options);
+  graphs.device_error = cudaErrorContextIsDestroyed;
+  options.checkpoint.path = folder.path("c");
+  unsigned unused = 0;
+  options.checkpoint.keep(&unused, 1);
+  const auto cancel = [&](std::uint64_t /*item*/) { options.control.cancel(); };
+  CHECK(chunked::for_each_cpu(1'000'000, options, cancel).outcome == outcome::cancelled);
+  CHECK(folder.has("c"));
+}
+
+TEST_CASE("a cancel reaches the jobs of each context while CUDA holds up the first one's copy") {
+  const chunked::options options = quiet(50us);
+  queued_program first;
+  first.enqueue(first.make_output(), 1, options).wait();
+  queued_program second;
+  second.enqueue(second.make_output(), 0, options);
+  bool is_idle = false;
+  first.graphs.on_call = [&] {
+    for (int step = 0; step < 50; ++step) second.graphs.step();
+    is_idle = !second.graphs.step();
+  };
+  options.control.cancel();
+  CHECK(is_idle);
+}
+
 TEST_CASE_METHOD(queued_program, "a cancel reaches a queued job before it calls CUDA") {
   const chunked::options options = quiet(50us);
   enqueue(make_output(), 0, options);
@@ -158,6 +187,9 @@ TEST_CASE_METHOD(queued_program, "a thread that CUDA holds up leaves a control t
     is_held = is_held || readers.back().wait_for(20s) == std::future_status::timeout;
   };
   SECTION("in wait") { job.wait(); }
+  SECTION("in pause") {
+    check_misuse("chunked_launch", [&] { options.control.pause(); });
+  }
   SECTION("in enqueue, which looks for ended jobs") {
     graphs.synchronize();
     enqueue(out, 1, options, stream_number(1));
@@ -169,10 +201,12 @@ TEST_CASE_METHOD(queued_program, "a thread that CUDA holds up leaves a control t
     graphs.begin_capture(stream_number(1));
     enqueue(out, 1, options, stream_number(1));
     const std::size_t for_one = cuda.allocated_bytes();
-    const auto [id, graph, last] =
+    const chunked::detail::stream_capture capture =
         graphs.capture_of(stream_number(1)).value_or(chunked::detail::stream_capture{});
-    graphs.continue_after(stream_number(1),
-                          graphs.add_loop(graph, last, graphs.create_condition(graph, false)).node);
+    graphs.continue_after(
+        stream_number(1),
+        graphs.add_loop(capture.graph, capture.last, graphs.create_condition(capture.graph, false))
+            .node);
     enqueue(out, 1, options, stream_number(1));
     CHECK(cuda.allocated_bytes() == for_one);
   }

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -70,6 +71,7 @@ class control_state {
 
   void pause() {
     std::unique_lock lock(mutex_);
+    look_for_failed_queues(lock);
     if (may_run_queued()) refuse_without_host("be paused");
     job* const caller = job_on_this_thread();
     (caller != nullptr ? caller->holds_pause : paused_) = true;
@@ -157,7 +159,8 @@ class control_state {
     auto found = std::find_if(queued_.begin(), queued_.end(),
                               [queue](const auto& one) { return one.first == queue; });
     if (found == queued_.end()) found = queued_.emplace(found, queue, make());
-    found->second->obey(orders());
+    found->second->post(orders());
+    found->second->deliver();
     shown_ = found->second.get();
     const bool is_added = add(found->second, orders());
     note_cancelled_queues();
@@ -231,16 +234,25 @@ class control_state {
                        [](const auto& one) { return one.second->may_run(); });
   }
 
+  /// It opens the lock meanwhile.
+  void look_for_failed_queues(std::unique_lock<std::mutex>& lock) const {
+    // NOLINTNEXTLINE(modernize-loop-convert): the list may grow meanwhile
+    for (std::size_t i = 0; i < queued_.size(); ++i) {
+      queued_work& work = *queued_[i].second;
+      lock.unlock();
+      work.look_for_failure();
+      lock.lock();
+    }
+  }
+
   /// A cancel reaches each context, and each job that blocks, at another moment. So a job could run
   /// to its end on what a cancelled one has left, and this comes before any is told.
   ///
   /// A range or an item may launch a graph that holds a queued job, and nothing tells if it does.
   /// So under a cancel it does not count as done. This follows each change of the three conditions.
   void note_cancelled_queues() const {
-    if (!cancelled_) return;
-    bool may_any_run = false;
-    for (const auto& [queue, work] : queued_) may_any_run = work->give_up() || may_any_run;
-    if (!may_any_run) return;
+    if (!cancelled_ || !may_run_queued()) return;
+    for (const auto& [queue, work] : queued_) work->give_up();
     for (job* const own : jobs_) {
       own->is_cancelled_with_queued = true;
       if (own->has_called) own->inner.note_cut_short();
@@ -250,7 +262,8 @@ class control_state {
   [[nodiscard]] standing_orders orders() const { return {cancelled_, budget_}; }
 
   void send_orders() const {
-    for (const auto& [queue, work] : queued_) work->obey(orders());
+    for (const auto& [queue, work] : queued_) work->post(orders());
+    for (const auto& [queue, work] : queued_) work->deliver();
   }
 
   void cancel_jobs() {

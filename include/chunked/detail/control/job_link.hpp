@@ -42,7 +42,9 @@ class job_link {
   job_link(std::shared_ptr<control_state> control, interruptible_work& work, bool was_cancelled,
            bool has_checkpoint)
       : control_(std::move(control)), job_{&work} {
-    const auto held = lock();
+    auto held = lock();
+    // Jobs that can no longer run must not keep this one from being saved at a cancel.
+    if (has_checkpoint) control_->look_for_failed_queues(held);
     const control_state::job* const outer = control_->job_on_this_thread();
     job_.nested = control_->is_called_from_work() || (outer != nullptr && outer->holds_pause);
     job_.has_checkpoint = has_checkpoint;

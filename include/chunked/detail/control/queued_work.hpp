@@ -24,7 +24,10 @@ struct standing_orders {
 };
 
 /// A control's queued jobs in one CUDA context. They have no thread, so the control passes its
-/// orders on and fetches their progress. It holds its lock during each of these calls.
+/// orders on and fetches their progress. It holds its lock during these calls.
+///
+/// If a thread is loading a module, any call of CUDA may wait for the job that is to be cancelled.
+/// So only those that say so make one.
 class queued_work {
  public:
   queued_work() = default;
@@ -32,14 +35,18 @@ class queued_work {
   queued_work& operator=(const queued_work&) = delete;
   virtual ~queued_work() = default;
 
-  virtual void obey(const standing_orders& orders) noexcept = 0;
+  /// Leaves the orders where a job finds them after its slice.
+  virtual void post(const standing_orders& orders) noexcept = 0;
+  /// Has CUDA copy them to where a running slice finds them.
+  virtual void deliver() noexcept = 0;
+
+  /// Those that have yet to end will report a cancel, however far they get.
+  virtual void give_up() = 0;
 
   /// Whether any has yet to end, or is in a graph that may be launched again.
   [[nodiscard]] virtual bool may_run() = 0;
-
-  /// Those that have yet to end will report a cancel, however far they get. It answers as may_run()
-  /// does, but without asking CUDA, which could hold up the cancel.
-  [[nodiscard]] virtual bool give_up() = 0;
+  /// Asks CUDA whether the context has failed, whose jobs then post no end. It needs no lock.
+  virtual void look_for_failure() = 0;
 
   /// After the last slice that has ended since forget_progress().
   [[nodiscard]] virtual progress latest() = 0;

@@ -41,9 +41,7 @@ inline void print_remarks(const job_remarks& remarks) {
 }
 
 /// The queued jobs of one CUDA context. Any thread may use it. A control's lock comes before its
-/// own, under which it calls neither CUDA nor code of the user's. A cancel needs that lock, and any
-/// call of CUDA may wait for the job that is to be cancelled, if another thread is loading a
-/// module.
+/// own, under which it calls neither CUDA nor code of the user's, since a cancel needs it.
 template <class Lazy = void>
 class context_queue {
  public:
@@ -153,23 +151,23 @@ class context_queue {
     return may_post;
   }
 
-  /// It asks CUDA, since the jobs of a context that has failed post no end.
-  [[nodiscard]] bool may_run(const control_account& account) {
-    std::unique_lock lock(mutex_);
-    if (const std::shared_ptr<tracked_job> job = find_running(account)) ask_marker(*job, lock);
-    return find_running(account) != nullptr;
-  }
-
-  /// As queued_work has it.
-  [[nodiscard]] bool give_up(const control_account& account) {
-    bool found = false;
-    for_each_job([&](lane_entry& entry, tracked_job& job) {
+  // These three are those of queued_work.
+  void give_up(const control_account& account) {
+    for_each_job([&](lane_entry& /*entry*/, tracked_job& job) {
       if (job.account.get() != &account) return;
       job.read();
       if (!job.reader.has_ended()) job.reader.give_up();
-      found = found || may_run(entry, job);
     });
-    return found;
+  }
+
+  [[nodiscard]] bool may_run(const control_account& account) {
+    const std::scoped_lock lock(mutex_);
+    return find_running(account) != nullptr;
+  }
+
+  void look_for_failure(const control_account& account) {
+    std::unique_lock lock(mutex_);
+    if (const std::shared_ptr<tracked_job> job = find_running(account)) ask_marker(*job, lock);
   }
 
   /// After the last slice that has ended, unless that ended its job and another has yet to begin.

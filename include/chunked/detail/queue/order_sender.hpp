@@ -5,6 +5,8 @@
 #include <chunked/detail/queue/context_queue.hpp>
 #include <chunked/detail/queue/steering_protocol.hpp>
 
+#include <utility>
+
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
@@ -34,7 +36,7 @@ class order_sender final : public queued_work {
 
   [[nodiscard]] control_account& account() { return account_; }
 
-  void obey(const standing_orders& orders) noexcept override {
+  void post(const standing_orders& orders) noexcept override {
     volatile device_orders& sent = *slot_.on_host;
     const bool was_cancelled = sent.graphs_interrupted != 0;
     sent.budget_ns = orders.budget ? as_steered_time(*orders.budget) : 0;
@@ -44,13 +46,19 @@ class order_sender final : public queued_work {
       sent.cancels = sent.cancels + 1;
     }
     sent.graphs_interrupted = orders.is_cancelled ? 1 : 0;
-    // What is queued after this must not find a cancel that has been reset.
-    queue_->graphs.send_in(queue_->context, slot_.on_device, slot_.on_host, sizeof(device_orders),
-                           queue_->order_stream, !orders.is_cancelled);
+    is_delivered_ = false;
   }
 
-  [[nodiscard]] bool give_up() override { return queue_->give_up(account_); }
+  void deliver() noexcept override {
+    if (std::exchange(is_delivered_, true)) return;
+    // What is queued after this must not find a cancel that has been reset.
+    queue_->graphs.send_in(queue_->context, slot_.on_device, slot_.on_host, sizeof(device_orders),
+                           queue_->order_stream, slot_.on_host->graphs_interrupted == 0);
+  }
+
+  void give_up() override { queue_->give_up(account_); }
   [[nodiscard]] bool may_run() override { return queue_->may_run(account_); }
+  void look_for_failure() override { queue_->look_for_failure(account_); }
   [[nodiscard]] progress latest() override { return queue_->latest(account_, false); }
   void forget_progress() override { queue_->latest(account_, true); }
 
@@ -58,6 +66,7 @@ class order_sender final : public queued_work {
   context_queue<Lazy>* queue_;
   orders_slot slot_;
   control_account account_;
+  bool is_delivered_ = true;
 };
 
 }  // namespace chunked::detail

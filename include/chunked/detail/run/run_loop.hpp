@@ -231,12 +231,13 @@ class run_loop {
     if (job_.unit == work_unit::cpu_item) link_.set_calling(false);
     if (link_.inner_jobs().any_cut_short()) {
       // The slice's ranges or items may be half done, so a cancelled job does not count them.
-      if (link_.is_cancelled()) queue_.take_back(slice);
+      if (link_.is_cancelled()) queue_.add(std::exchange(slice.result.measurement.ran, 0));
       saver_->note_inner_job_cut_short();
-    }
-    if (queue_.ended() == 1 && link_.may_follow_cancelled_job()) {
+    } else if (queue_.ended() == 1 && link_.may_follow_cancelled_job()) {
       // Its input may be half done.
-      queue_.take_back(slice);
+      const slice_measurement& measured = slice.result.measurement;
+      queue_.add(measured.ran - measured.loops.suspended);
+      slice.may_be_saved = false;
       slice.result.stopped_early = false;
     }
     return slice;
@@ -272,7 +273,7 @@ class run_loop {
     const slice_measurement& measured = slice.result.measurement;
     was_interrupted_ = slice.result.interrupted;
     if (!slice.plan.stress && !was_interrupted_) planner_->observe(slice.plan, measured);
-    if (slice.counts) saver_->note_slice();
+    if (slice.may_be_saved) saver_->note_slice();
     ++report_.slices;
     if (measured.elapsed > slice.budget) ++report_.slices_over_budget;
     report_.longest_slice = (std::max)(report_.longest_slice, measured.elapsed);

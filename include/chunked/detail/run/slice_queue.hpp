@@ -9,7 +9,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <utility>
 
 namespace chunked::detail {
 
@@ -19,7 +18,7 @@ struct tracked_slice {
   duration budget{};  ///< That it was planned for.
   duration queued_at{};
   slice_result result{};
-  bool counts = true;
+  bool may_be_saved = true;
 };
 
 /// A job's slices in flight, and the sum of those that have ended.
@@ -56,14 +55,8 @@ class slice_queue {
     suspended_ = saved.suspended.size();
   }
 
-  /// For the blocks that the source of work gives.
+  /// For the blocks that the source of work gives, and those of a slice that does not count.
   void add(std::uint64_t blocks) { left_ += blocks; }
-
-  /// Counts the blocks of the last slice as unfinished. The job cannot go on afterwards.
-  void take_back(tracked_slice& slice) {
-    const slice_measurement& measured = slice.result.measurement;
-    if (std::exchange(slice.counts, false)) left_ += measured.ran - measured.loops.suspended;
-  }
 
   void push(const slice_plan& plan, duration budget) {
     slices_[enqueued_ % max_in_flight] = {plan, budget, work_->now()};
