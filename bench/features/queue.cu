@@ -4,6 +4,7 @@
 #include "whole_jobs.hpp"
 
 #include <device_array.hpp>
+#include <launch_timer.hpp>
 
 #include <chunked/chunked.cuh>
 
@@ -218,10 +219,13 @@ void many_jobs(benchmark::State& state) {
   }
 }
 
+/// For about 0.2 s.
+int long_job_steps(std::int64_t blocks) { return static_cast<int>(100'000'000 / blocks); }
+
 /// Beside chunked_launch. Then again, with one urgent kernel after another on another stream.
 void long_job(benchmark::State& state) {
   const waves work(state.range(0) != 0, static_cast<unsigned>(state.range(1)));
-  const auto steps = static_cast<int>(100'000'000 / state.range(1));
+  const int steps = long_job_steps(state.range(1));
   const chunked::options options{std::chrono::milliseconds(state.range(2))};
   const stream urgent(-5);
   urgent_work<<<1, threads, 0, urgent.get()>>>();
@@ -230,9 +234,7 @@ void long_job(benchmark::State& state) {
     const std::vector<float> expected = work.take_result();
     const duration blocking = time_warm([&] { work.run(options, steps); });
     static_cast<void>(work.take_result());
-    duration longest{};
-    const duration queued = time_warm(
-        [&] { longest = std::max(longest, work.enqueue(options, steps).wait().longest_slice); });
+    const duration queued = time_warm([&] { work.enqueue(options, steps).wait(); });
     require(work.take_result() == expected, "the results differ");
 
     duration longest_wait{};
@@ -245,7 +247,6 @@ void long_job(benchmark::State& state) {
     }
     state.SetIterationTime(queued.count());
     state.counters["over_blocking"] = queued / blocking;
-    state.counters["longest_ms"] = longest / 1ms;
     state.counters["urgent_ms"] = longest_wait / 1ms;
   }
 }
@@ -274,6 +275,30 @@ void cancel_delay(benchmark::State& state) {
   }
 }
 
+/// Of three long jobs, as CUPTI sees them.
+void longest_launch(benchmark::State& state) {
+  const waves work(state.range(0) != 0, static_cast<unsigned>(state.range(1)));
+  const chunked::options options{std::chrono::milliseconds(state.range(2))};
+  for ([[maybe_unused]] auto iteration : state) {
+    chunked::free_idle_memory();  // The job's graph is to be made while CUPTI watches.
+    std::uint64_t slices = 0;
+    const launch_times times = time_launches([&] {
+      for (int job = 0; job < 3; ++job) {
+        slices += work.enqueue(options, long_job_steps(state.range(1))).wait().slices;
+      }
+      check(cudaDeviceSynchronize(), "the jobs failed");
+    });
+    require(times.launches.size() == slices, "CUPTI did not see each slice");
+    state.SetIterationTime(times.longest.count());
+  }
+}
+
+void as_long_jobs(benchmark::internal::Benchmark* family) {
+  family->ArgNames({"edited", "blocks", "budget_ms"})
+      ->ArgsProduct({{0, 1}, {full_device, 20'000, 1'000'000}, {100, 16}})
+      ->Apply(as_whole_jobs);
+}
+
 BENCHMARK(twenty_streams)
     ->Name("queue/twenty_streams")
     ->ArgNames({"edited", "blocks"})
@@ -290,16 +315,14 @@ BENCHMARK(many_jobs)
     ->Arg(0)
     ->Arg(1)
     ->Apply(as_whole_jobs);
-BENCHMARK(long_job)
-    ->Name("queue/long_job")
-    ->ArgNames({"edited", "blocks", "budget_ms"})
-    ->ArgsProduct({{0, 1}, {full_device, 20'000, 1'000'000}, {100, 16}})
-    ->Apply(as_whole_jobs);
+BENCHMARK(long_job)->Name("queue/long_job")->Apply(as_long_jobs);
 BENCHMARK(cancel_delay)
     ->Name("queue/cancel_delay")
     ->ArgNames({"edited", "blocks"})
     ->ArgsProduct({{0, 1}, {1, std::int64_t{2} * full_device, 1'000'000}})
     ->Apply(as_whole_jobs);
+// The last, since CUPTI slows the host's calls.
+BENCHMARK(longest_launch)->Name("queue/longest_launch")->Apply(as_long_jobs);
 
 }  // namespace
 }  // namespace bench::queue
