@@ -4,14 +4,18 @@
 #include <support/matchers.hpp>
 #include <support/scratch_folder.hpp>
 
+#include <chunked/detail/control/job_link.hpp>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace test::cancel_tests {
@@ -144,6 +148,73 @@ TEST_CASE_METHOD(queued_program,
   const auto cancel = [&](std::uint64_t /*item*/) { options.control.cancel(); };
   CHECK(chunked::for_each_cpu(1'000'000, options, cancel).outcome == outcome::cancelled);
   CHECK(folder.has("c"));
+}
+
+TEST_CASE_METHOD(queued_program, "a stop that may rest on a cancelled queued job does not count") {
+  const scratch_folder folder;
+  const chunked::options queued = quiet(50us);
+  chunked::options saved = queued;
+  saved.checkpoint.path = folder.path("c");
+  unsigned unused = 0;
+  saved.checkpoint.keep(&unused, 1);
+  constexpr std::uint64_t endless = UINT64_MAX;
+  const auto run = [&](const std::function<void(chunked::loop_break)>& work) {
+    return chunked::for_each_cpu(
+        endless, saved, [&](std::uint64_t /*item*/, chunked::loop_break stop) { work(stop); });
+  };
+  run([&](chunked::loop_break /*stop*/) { queued.control.cancel(); });
+  REQUIRE(folder.has("c"));
+  queued.control.reset();
+
+  enqueue(make_output(), 0, queued);
+  const std::uint64_t slices_before = GENERATE(0U, 1U);
+  const chunked::report report = run([&](chunked::loop_break stop) {
+    if (queued.control.progress().slices < slices_before) return;
+    queued.control.cancel();
+    stop();
+  });
+  CHECK(report.outcome == outcome::cancelled);
+  CHECK(folder.has("c"));
+  graphs.synchronize();
+}
+
+TEST_CASE_METHOD(queued_program, "a cancel during a job's set-up holds after a reset") {
+  unsigned* const untouched = make_output();
+  const chunked::options options = quiet(50us);
+  const bool was_cancelled_at_call = GENERATE(false, true);
+  if (was_cancelled_at_call) options.control.cancel();
+  cuda.on_load = [&](std::string ptx) {
+    if (!was_cancelled_at_call) options.control.cancel();
+    options.control.reset();
+    return ptx;
+  };
+  const chunked::report report = GENERATE(false, true)
+                                     ? enqueue(untouched, 5, options).wait()
+                                     : run_job(blocks, threads, options, untouched, untouched, 5);
+  cuda.on_load = nullptr;
+  CHECK(report.outcome == outcome::cancelled);
+  CHECK(read(untouched) == plain_result({}));
+  CHECK(enqueue(untouched, 5, options).wait().outcome == outcome::finished);
+}
+
+TEST_CASE("a job that CUDA holds up in its own interrupt blocks no control") {
+  struct held_up_work final : chunked::detail::interruptible_work {
+    void interrupt() noexcept override { meanwhile(); }
+    void await_in_flight() noexcept override {}
+    std::function<void()> meanwhile;
+  } work;
+  const chunked::control control;
+  std::vector<std::future<chunked::progress>> readers;
+  bool is_held = false;
+  work.meanwhile = [&] {
+    readers.push_back(std::async(std::launch::async, [&] { return control.progress(); }));
+    is_held = is_held || readers.back().wait_for(20s) == std::future_status::timeout;
+  };
+  chunked::detail::job_link link(chunked::detail::access::contents(control), work, false, 0, false);
+  link.interrupt();
+  link.admit([&] { link.cancel(); });
+  CHECK(readers.size() == 3);
+  CHECK(!is_held);
 }
 
 TEST_CASE("a cancel reaches the jobs of each context while CUDA holds up the first one's copy") {

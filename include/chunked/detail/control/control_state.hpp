@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chunked/detail/control/interruptible_work.hpp>
 #include <chunked/detail/control/nested_jobs.hpp>
 #include <chunked/detail/control/queued_work.hpp>
 #include <chunked/detail/control/signal_counter.hpp>
@@ -22,26 +23,6 @@
 #include <vector>
 
 namespace chunked::detail {
-
-/// What other threads may do to a job's work, on behalf of a control.
-class interruptible_work {
- public:
-  interruptible_work() = default;
-  interruptible_work(const interruptible_work&) = delete;
-  interruptible_work& operator=(const interruptible_work&) = delete;
-  virtual ~interruptible_work() = default;
-
-  /// Cuts the slices in flight short, and no later ones. It does not wait. It may be called at any
-  /// moment, but by one thread at a time.
-  virtual void interrupt() noexcept = 0;
-
-  /// Returns when the slices in flight have ended, and leaves their results to be collected. It is
-  /// called only while the job's own thread has released the executor, or by that thread.
-  virtual void await_in_flight() noexcept = 0;
-
-  /// Whether a thread is one that the work has started.
-  [[nodiscard]] virtual bool owns(std::thread::id /*thread*/) { return false; }
-};
 
 inline constexpr progress not_begun{0, duration{0},
                                     duration{std::numeric_limits<double>::infinity()}, 0};
@@ -77,7 +58,7 @@ class control_state {
     (caller != nullptr ? caller->holds_pause : paused_) = true;
     std::vector<interruptible_work*> on_this_thread;
     for (job* const own : jobs_) {
-      if (!own->nested) own->work->interrupt();
+      if (!own->nested) own->interrupt();
       if (own->thread != std::this_thread::get_id()) continue;
       own->pauses_itself = true;
       on_this_thread.push_back(own->work);
@@ -116,7 +97,7 @@ class control_state {
     const std::scoped_lock lock(mutex_);
     absorb_signals();
     signals_.forget_requests();
-    cancelled_ = false;
+    if (std::exchange(cancelled_, false)) ++forgotten_cancels_;
     lift_pauses();
     budget_.reset();
     rest_ = pending_rest{};
@@ -137,6 +118,9 @@ class control_state {
     absorb_signals();
     return cancelled_;
   }
+
+  /// How many cancels reset() has forgotten. A rise during a job's set-up cancels that job.
+  [[nodiscard]] std::uint64_t forgotten_cancels() const { return forgotten_cancels_; }
 
   [[nodiscard]] progress latest() {
     const std::scoped_lock lock(mutex_);
@@ -214,6 +198,14 @@ class control_state {
     // Values of `events_`. The second is 0 unless its range function or its items are running.
     std::uint64_t began{};
     std::uint64_t calling_since{};
+    std::mutex interrupting{};
+
+    /// CUDA may hold it up until a cancel ends a queued job. So the job's own thread calls it with
+    /// the control's lock open.
+    void interrupt() {
+      const std::scoped_lock lock(interrupting);
+      work->interrupt();
+    }
 
     /// A range function or an item may start a job through another thread. So that is assumed of
     /// a job that began during a call which is still running.
@@ -272,7 +264,7 @@ class control_state {
     send_orders();
     for (job* const own : jobs_) {
       if (!own->cancelled_at) own->cancelled_at = clock::now();
-      own->work->interrupt();
+      own->interrupt();
     }
     end_time_to_finish();
     changed_.notify_all();
@@ -287,7 +279,7 @@ class control_state {
     for (job* const own : jobs_) {
       if (own->cancelled || !own->cancelled_at || is_waited_for(*own)) continue;
       own->cancelled = true;
-      own->work->interrupt();
+      own->interrupt();
       changed_.notify_all();
     }
   }
@@ -338,6 +330,7 @@ class control_state {
   std::vector<job*> jobs_;
   std::uint64_t events_{};  ///< Puts the starts of jobs and of their calls in order.
   bool cancelled_{};
+  std::atomic<std::uint64_t> forgotten_cancels_{};
   bool paused_{};  ///< By any thread but a job's own.
   std::optional<duration> budget_;
   progress latest_ = not_begun;

@@ -39,8 +39,9 @@ class job_link {
   };
 
   /// `was_cancelled` makes a cancel hold that was seen while the job was being set up.
+  /// @param forgotten_cancels The control's count when that began.
   job_link(std::shared_ptr<control_state> control, interruptible_work& work, bool was_cancelled,
-           bool has_checkpoint)
+           std::uint64_t forgotten_cancels, bool has_checkpoint)
       : control_(std::move(control)), job_{&work} {
     auto held = lock();
     // Jobs that can no longer run must not keep this one from being saved at a cancel.
@@ -49,9 +50,11 @@ class job_link {
     job_.nested = control_->is_called_from_work() || (outer != nullptr && outer->holds_pause);
     job_.has_checkpoint = has_checkpoint;
     job_.began = ++control_->events_;
-    if (control_->cancelled_) job_.cancelled_at = control_state::clock::now();
+    if (control_->cancelled_ || control_->forgotten_cancels() != forgotten_cancels) {
+      job_.cancelled_at = control_state::clock::now();
+    }
     job_.cancelled = started_cancelled_ =
-        was_cancelled || (control_->cancelled_ && !control_->is_waited_for(job_));
+        was_cancelled || (job_.cancelled_at && !control_->is_waited_for(job_));
     control_->jobs_.push_back(&job_);
     show(not_begun);
   }
@@ -114,9 +117,8 @@ class job_link {
     job_.idle = false;
     held.unlock();
     enqueue();
-    held.lock();
     // An interrupt during the call may have missed the new slice.
-    if (halts()) job_.work->interrupt();
+    if (is_halted()) interrupt();
     return true;
   }
 
@@ -141,14 +143,13 @@ class job_link {
 
   /// Cancels this job alone.
   void cancel() {
-    const auto held = lock();
-    if (!std::exchange(job_.cancelled, true)) job_.work->interrupt();
+    auto held = lock();
+    if (std::exchange(job_.cancelled, true)) return;
+    held.unlock();
+    interrupt();
   }
 
-  void interrupt() {
-    const auto held = lock();
-    job_.work->interrupt();
-  }
+  void interrupt() { job_.interrupt(); }
 
   void publish(const progress& update) {
     const auto held = lock();

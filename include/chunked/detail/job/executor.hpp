@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chunked/detail/control/control_state.hpp>
+#include <chunked/detail/control/interruptible_work.hpp>
 #include <chunked/detail/entry/job_call.hpp>
 #include <chunked/detail/index_range.hpp>
 #include <chunked/detail/job/job_memory.hpp>

@@ -13,6 +13,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 
@@ -92,7 +93,8 @@ struct job_settings {
         sharer(self),
         budget(resolve_budget(job_options.budget)),
         stress(resolve_stress(job_options.stress)),
-        duty(job_options.duty_cycle) {
+        duty(job_options.duty_cycle),
+        forgotten_cancels(access::contents(job_options.control)->forgotten_cancels()) {
     if (job_options.checkpoint.path.empty()) return;
     const duration every = job_options.checkpoint.every;
     if (std::isnan(every.count()) || every < duration::zero()) {
@@ -109,6 +111,7 @@ struct job_settings {
   duration budget;
   bool stress;
   duty_cycle duty;
+  std::uint64_t forgotten_cancels;  ///< The control's count when the job was called.
   /// A job that starts cancelled leaves the path alone, which may hold the job before it.
   bool was_cancelled{};
   bool opens_checkpoint{};

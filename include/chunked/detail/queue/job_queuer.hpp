@@ -72,9 +72,11 @@ class job_queuer {
   /// From here on the control sees the job, so a cancel reaches it and a pause is refused.
   bool admit(const job_description& job, record_reader reader, std::shared_ptr<const void> kernel) {
     const bool is_recorded = capture_ != nullptr;
+    control_state& control = *access::contents(settings_->given->control);
     const auto make = [&] { return std::make_shared<order_sender<Lazy>>(*queue_); };
     const auto add = [&](const std::shared_ptr<queued_work>& work, const standing_orders& orders) {
-      if (orders.is_cancelled && !is_recorded) return false;
+      const bool was_reset = control.forgotten_cancels() != settings_->forgotten_cancels;
+      if ((orders.is_cancelled || was_reset) && !is_recorded) return false;
       asked_ = orders.budget ? resolve_budget(*orders.budget) : settings_->budget;
       auto& sender = static_cast<order_sender<Lazy>&>(*work);
       auto made = std::make_shared<tracked_job>(
@@ -97,7 +99,7 @@ class job_queuer {
       sender.describe_in(steering_);
       return true;
     };
-    return access::contents(settings_->given->control)->admit_queued(queue_, make, add);
+    return control.admit_queued(queue_, make, add);
   }
 
   job_program<Slices> plan(Slices& slices, const job_description& job, bool is_cooperative) {
