@@ -161,6 +161,20 @@ TEST_CASE("a job whose last item was cut short has not finished") {
   CHECK(report.outcome == chunked::outcome::cancelled);
 }
 
+TEST_CASE("a stop after an inner job was cut short by a cancel does not count") {
+  chunked::options options = stressed();
+  const bool cuts_inner_job = GENERATE(false, true);
+  const auto item = [&](std::uint64_t, chunked::loop_break stop) {
+    chunked::for_each_cpu(1000, options, [&](std::uint64_t) {
+      if (cuts_inner_job) options.control.cancel();
+    });
+    options.control.cancel();
+    stop();
+  };
+  CHECK(chunked::for_each_cpu(1, options, item).outcome ==
+        (cuts_inner_job ? chunked::outcome::cancelled : chunked::outcome::stopped_early));
+}
+
 TEST_CASE("saves at intervals stop once an inner job has been cancelled") {
   const scratch_folder folder;
   nested_run first(folder);

@@ -229,19 +229,20 @@ class run_loop {
     work_->set_alarm(overdue_.alarm_for(queue_.ended() + 1, budget, runs_ahead()));
     tracked_slice slice = queue_.pop();
     if (job_.unit == work_unit::cpu_item) link_.set_calling(false);
-    // Half-done input is no ground for a stop, which would also remove the checkpoint.
-    const bool is_cut_short = link_.inner_jobs().any_cut_short();
-    const bool has_bad_input =
-        (is_cut_short || queue_.ended() == 1) && link_.may_follow_cancelled_job();
-    if (has_bad_input) slice.result.stopped_early = false;
-    if (is_cut_short) {
-      // The slice's ranges or items may be half done, so a cancelled job does not count them.
-      if (link_.is_cancelled()) queue_.add(std::exchange(slice.result.measurement.ran, 0));
+    if (link_.inner_jobs().any_cut_short()) {
+      // The slice's ranges or items may be half done, so a cancelled job counts neither them nor
+      // a stop that they have asked for.
+      if (link_.is_cancelled()) {
+        queue_.add(std::exchange(slice.result.measurement.ran, 0));
+        slice.result.stopped_early = false;
+      }
       saver_->note_inner_job_cut_short();
-    } else if (has_bad_input) {
+    } else if (queue_.ended() == 1 && link_.may_follow_cancelled_job()) {
+      // Its input may be half done.
       const slice_measurement& measured = slice.result.measurement;
       queue_.add(measured.ran - measured.loops.suspended);
       slice.may_be_saved = false;
+      slice.result.stopped_early = false;
     }
     return slice;
   }
