@@ -2,11 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 # With a VERSION here, a project that has none and adds this one would take it for its own.
 project(chunked LANGUAGES CXX DESCRIPTION "Runs a long CUDA kernel as many short launches")
 
+include(CMakeDependentOption)
 option(CHUNKED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CHUNKED_BUILD_TESTS "Build the tests, if Catch2 v3 and zlib are found"
        ${PROJECT_IS_TOP_LEVEL})
 option(CHUNKED_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(CHUNKED_INSTALL "Let `cmake --install` install the library" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(CHUNKED_BUILD_LAUNCHER "Build the command chunked-run" ${PROJECT_IS_TOP_LEVEL}
+                       LINUX OFF)
 
 set(chunked_oldest_toolkit 12.0)
 
@@ -29,6 +32,12 @@ target_compile_features(chunked INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_1
                                           $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
 
 include(cmake/compiled_target.cmake)
+
+if(CHUNKED_BUILD_LAUNCHER AND CUDAToolkit_VERSION VERSION_LESS 12.4)
+  message(STATUS "The toolkit is older than CUDA 12.4, so no chunked-run.")
+elseif(CHUNKED_BUILD_LAUNCHER)
+  add_subdirectory(tools/run)
+endif()
 
 if(CHUNKED_INSTALL)
   include(cmake/install.cmake)

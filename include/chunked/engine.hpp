@@ -26,6 +26,8 @@ template report run_rewritten(const rewritten_call&, no_options);
 template std::shared_ptr<job_handle> queue_kernel<void>(const kernel_call&, const options*);
 template std::shared_ptr<job_handle> queue_rewritten<void>(const rewritten_call&, const options*,
                                                            std::shared_ptr<const void>);
+template ptx::rewritten_kernel survey_rewritten<void>(const rewritten_call&);
+template const char* prepare_rewritten<void>(const rewritten_call&, const options&);
 template report run_items(const item_call&, const options*);
 template report run_items(const item_call&, no_options);
 template report run_ranges(const range_call&, const options*);

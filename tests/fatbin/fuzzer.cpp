@@ -13,7 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const fatbin::module_image& image :
        {fatbin::module_image{bytes, {}}, {bytes, {bytes, bytes}}}) {
     try {
-      for (const fatbin::kernel_source& source : fatbin::kernel_search<>(kernel).run({image})) {
+      for (const chunked::detail::ptx_source& source :
+           fatbin::kernel_search<>(kernel).run({image})) {
         if (source.units.at(0).find("own") == std::string::npos) std::abort();
       }
     } catch (const chunked::error& problem) {

@@ -14,16 +14,17 @@ namespace fatbin = chunked::detail::fatbin;
 using fat_binaries = std::vector<std::string>;
 
 /// The sources of `twin`, in a module whose other kernel is `own`.
-std::vector<fatbin::kernel_source> twin_in(const fat_binaries& files,
-                                           fatbin::architectures built_for = {90, 90},
-                                           const std::string& own = "own") {
+std::vector<chunked::detail::ptx_source> twin_in(const fat_binaries& files,
+                                                 fatbin::architectures built_for = {90, 90},
+                                                 const std::string& own = "own") {
   std::vector<fatbin::module_image> images;
   for (const std::string& file : files) images.push_back({file, {}});
   return fatbin::kernel_search<>({"_Z4twinPi", built_for, {"_Z4twinPi", own}}).run(images);
 }
 
 /// The sources of `k`, in files that the driver has linked.
-std::vector<fatbin::kernel_source> k_in_link(const fat_binaries& files, const char* name = "k") {
+std::vector<chunked::detail::ptx_source> k_in_link(const fat_binaries& files,
+                                                   const char* name = "k") {
   const std::string no_code = with_number(fat_ptx(""), 8, std::uint64_t{0});
   return fatbin::kernel_search<>({name, {90, 90}, {name}})
       .run({{no_code, {files.begin(), files.end()}}});

@@ -66,8 +66,7 @@ class driver_modules final : public module_api {
   }
 #endif
 
-  CHUNKED_DETAIL_COLD std::vector<ptx_source> sources_of(const void* kernel,
-                                                         cudaFunction_t function) override {
+  CHUNKED_DETAIL_COLD fatbin::running_kernel describe(cudaFunction_t function) {
     fatbin::running_kernel running;
     running.name = name_of(function);
     running.built_for = {static_cast<unsigned>(get(function, attribute::ptx_version)),
@@ -78,12 +77,12 @@ class driver_modules final : public module_api {
     std::vector<cudaFunction_t> kernels(count);
     cuda_check(calls().list_functions(kernels.data(), count, loaded), examining);
     for (cudaFunction_t one : kernels) running.module_kernels.emplace_back(name_of(one));
+    return running;
+  }
 
-    std::vector<ptx_source> sources;
-    for (fatbin::kernel_source& found : fatbin::find_sources<Lazy>(kernel, running)) {
-      sources.push_back({std::move(found.units), std::move(found.ptxas_options)});
-    }
-    return sources;
+  CHUNKED_DETAIL_COLD std::vector<ptx_source> sources_of(const void* kernel,
+                                                         cudaFunction_t function) override {
+    return fatbin::find_sources<Lazy>(kernel, describe(function));
   }
 
   CHUNKED_DETAIL_COLD module_handle load(const std::string& ptx, unsigned optimisation) override {

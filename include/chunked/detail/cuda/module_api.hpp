@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/entry/ptx_source.hpp>
 #include <chunked/detail/entry/shapes.hpp>
 
 #include <cuda_runtime_api.h>
@@ -14,14 +15,6 @@
 namespace chunked::detail {
 
 using module_handle = void*;
-
-/// The PTX that a kernel was built from.
-struct ptx_source {
-  /// The first has the kernel. The others are the files that it was linked with, under -rdc.
-  std::vector<std::string> units;
-  /// What ptxas was told for the first, as on its command line.
-  std::string ptxas_options;
-};
 
 struct device_variable {
   void* address{};

@@ -6,6 +6,7 @@
 #include <chunked/detail/engine/control_functions.hpp>
 #include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
 #include <chunked/detail/rewritten/rewritten_job.hpp>
 #include <chunked/detail/text.hpp>
@@ -39,6 +40,23 @@ report run_rewritten(const rewritten_call& call, Options job_options) {
   return detail::run_rewritten_job(
       rewritten_job<lazy>{runtime_api::of_module(), driver_modules<lazy>::of_module(), call},
       job_options);
+}
+
+template <class Lazy>
+ptx::rewritten_kernel survey_rewritten(const rewritten_call& call) {
+  module_api& modules = driver_modules<Lazy>::of_module();
+  return kernel_cache<Lazy>::find(modules, runtime_api::of_module().current_context(), call)
+      .survey(call);
+}
+
+template <class Lazy>
+const char* prepare_rewritten(const rewritten_call& call, const options& job_options) {
+  const rewritten_job<Lazy> job{runtime_api::of_module(), driver_modules<Lazy>::of_module(), call};
+  if (!job.check_shape()) return "an empty grid";
+  const auto launch = job.launch_for(job_settings(job_options));
+  const auto chosen = kernel_cache<Lazy>::find(job.modules, job.cuda.current_context(), call)
+                          .choose(job.cuda, call, launch.suspends, nullptr, launch.is_stressed);
+  return chosen.rewrite == nullptr ? chosen.obstacle : nullptr;
 }
 
 }  // namespace detail

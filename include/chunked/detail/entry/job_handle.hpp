@@ -11,7 +11,7 @@
 // What enqueue hands the engine, and what it gets back.
 namespace chunked::detail {
 
-/// What the copies of a queued_job share. queued_job documents these calls.
+/// What the copies of a queued_job share. queued_job documents the first two calls.
 class job_handle {
  public:
   job_handle() = default;
@@ -21,6 +21,8 @@ class job_handle {
 
   virtual report wait() = 0;
   [[nodiscard]] virtual bool done() = 0;
+  /// After the last slice that has ended. It calls no CUDA, and so is never held up.
+  [[nodiscard]] virtual progress latest() = 0;
 };
 
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/config.hpp>
+#include <chunked/detail/entry/ptx_source.hpp>
 #include <chunked/detail/fatbin/bytes.hpp>
 #include <chunked/detail/fatbin/function_list.hpp>
 #include <chunked/detail/fatbin/ptx_words.hpp>
@@ -29,19 +30,13 @@ struct running_kernel {
   std::vector<std::string> module_kernels;
 };
 
-struct kernel_source {
-  /// The first has the kernel. The others were linked with it, and are fused by ptxas as it is.
-  std::vector<std::string> units;
-  std::string ptxas_options;
-};
-
 template <class Lazy = void>
 class kernel_search {
  public:
   explicit kernel_search(const running_kernel& kernel) : kernel_(kernel) {}
 
   /// Every source that the kernel may have, each once. Throws `misuse` rather than return none.
-  [[nodiscard]] CHUNKED_DETAIL_COLD std::vector<kernel_source> run(
+  [[nodiscard]] CHUNKED_DETAIL_COLD std::vector<ptx_source> run(
       const std::vector<module_image>& images) {
     for (const module_image& image : images) {
       if (image.linked_files.empty()) {
@@ -134,14 +129,14 @@ class kernel_search {
 
   /// Leaves out the files that have no single PTX, or are rounded by other options. A call of one
   /// of their functions then has no definition, which is plain to whoever links the units.
-  [[nodiscard]] CHUNKED_DETAIL_COLD kernel_source
-  link(const linked_file& first, const file_ptx& ptx, const std::vector<linked_file>& files) const {
+  [[nodiscard]] CHUNKED_DETAIL_COLD ptx_source link(const linked_file& first, const file_ptx& ptx,
+                                                    const std::vector<linked_file>& files) const {
     const auto is_usable = [&](const linked_file& file) {
       return file.ptx.texts.size() == 1 &&
              fuses_multiplies<Lazy>(file.ptx.texts[0].ptxas_options) ==
                  fuses_multiplies<Lazy>(ptx.ptxas_options);
     };
-    kernel_source source{{ptx.text}, ptx.ptxas_options};
+    ptx_source source{{ptx.text}, ptx.ptxas_options};
     for (const linked_file& file : files) {
       if (&file != &first && is_usable(file)) source.units.push_back(file.ptx.texts[0].text);
     }
@@ -163,11 +158,11 @@ class kernel_search {
     return source;
   }
 
-  CHUNKED_DETAIL_COLD void add(const kernel_source& source) {
+  CHUNKED_DETAIL_COLD void add(const ptx_source& source) {
     function_list functions;
     add_ptx_functions<Lazy>(source.units[0], functions);
     if (!has_kernel(functions)) refuse_damaged<Lazy>("its cubin has the kernel, but not its PTX");
-    for (const kernel_source& known : sources_) {
+    for (const ptx_source& known : sources_) {
       if (known.units == source.units && known.ptxas_options == source.ptxas_options) return;
     }
     sources_.push_back(source);
@@ -209,13 +204,13 @@ class kernel_search {
   }
 
   const running_kernel& kernel_;
-  std::vector<kernel_source> sources_;
+  std::vector<ptx_source> sources_;
 };
 
 /// The sources of the kernel that has this address on the host. See kernel_search::run().
 template <class Lazy = void>
-CHUNKED_DETAIL_COLD std::vector<kernel_source> find_sources(const void* address,
-                                                            const running_kernel& kernel) {
+CHUNKED_DETAIL_COLD std::vector<ptx_source> find_sources(const void* address,
+                                                         const running_kernel& kernel) {
   return kernel_search<Lazy>(kernel).run(find_module_images(memory_of_binaries<Lazy>(address)));
 }
 

@@ -125,6 +125,12 @@ class context_queue {
     return found;
   }
 
+  progress latest(tracked_job& job) {
+    const std::scoped_lock lock(mutex_);
+    job.read();
+    return job.reader.latest();
+  }
+
   /// For when the job's handle goes.
   void abandon(tracked_job& job) {
     std::optional<job_remarks> remarks;

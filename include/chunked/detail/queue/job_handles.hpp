@@ -82,6 +82,8 @@ class stream_job_handle final : public job_handle {
     return queue_->look_at(*job_, false).marker != cudaErrorNotReady;
   }
 
+  [[nodiscard]] progress latest() override { return queue_->latest(*job_); }
+
  private:
   static constexpr duration longest_spin{200e-6};
   static constexpr duration shortest_sleep{20e-6};
@@ -146,6 +148,11 @@ class ended_job_handle final : public job_handle {
 
   [[nodiscard]] bool done() override { return true; }
 
+  [[nodiscard]] progress latest() override {
+    const bool is_finished = !fault_ && result_.outcome == outcome::finished;
+    return {is_finished ? 1.0 : 0.0, result_.elapsed, duration::zero(), result_.slices};
+  }
+
  private:
   report result_;
   std::optional<error> fault_;
@@ -159,6 +166,7 @@ class recorded_job_handle final : public job_handle {
  public:
   report wait() override { refuse(); }
   [[nodiscard]] bool done() override { refuse(); }
+  [[nodiscard]] progress latest() override { refuse(); }
 
  private:
   [[noreturn]] static void refuse() {

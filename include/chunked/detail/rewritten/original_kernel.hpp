@@ -33,7 +33,7 @@ class original_kernel {
         given_(call.ptx),
         function_(function),
         name_(function != nullptr ? modules.name_of(function) : call.ptx->name) {
-    if (given_ != nullptr) {
+    if (has_text()) {
       const ptx::rewriter parsed({given_->text}, name_);
       sizes_ = parsed.parameter_sizes();
       if (function_ == nullptr)
@@ -59,7 +59,7 @@ class original_kernel {
 
   /// The compiler has checked those of a kernel that has an address.
   void check_arguments(const rewritten_call& call) const {
-    if (given_ == nullptr) return;
+    if (!has_text()) return;
     if (call.count != sizes_.size()) {
       refuse(ptx::joined({"has ", std::to_string(sizes_.size()), " parameters, but the call has ",
                           std::to_string(call.count), " arguments. Pass one for each."}));
@@ -76,9 +76,10 @@ class original_kernel {
   /// The PTX is fetched anew each time, since a unit may be large and most kernels need it once.
   [[nodiscard]] CHUNKED_DETAIL_COLD ptx::rewritten_kernel rewrite(
       const ptx::rewrite_settings& settings) const {
-    if (given_ != nullptr) return ptx::rewriter({given_->text}, name_).rewrite(settings);
+    if (has_text()) return ptx::rewriter({given_->text}, name_).rewrite(settings);
     ptx::rewritten_kernel first;
-    const std::vector<ptx_source> sources = modules_->sources_of(address_, function_);
+    const std::vector<ptx_source> sources =
+        given_ != nullptr ? given_->find_sources() : modules_->sources_of(address_, function_);
     for (const ptx_source& source : sources) {
       const std::vector<std::string_view> units(source.units.begin(), source.units.end());
       ptx::rewritten_kernel next =
@@ -95,6 +96,8 @@ class original_kernel {
   }
 
  private:
+  [[nodiscard]] bool has_text() const { return given_ != nullptr && !given_->find_sources; }
+
   static bool are_alike(const ptx::rewritten_kernel& one, const ptx::rewritten_kernel& other) {
     bool alike = one.text == other.text && one.optimisation == other.optimisation &&
                  one.addresses.size() == other.addresses.size() &&

@@ -4,6 +4,7 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/module_api.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/detail/index_range.hpp>
 #include <chunked/detail/kernel/shape_checks.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
@@ -84,11 +85,8 @@ class prepared_kernel {
                         call.config.block.x % 32 == 0 &&
                             std::uint64_t{call.config.grid.x} * call.config.block.x <= INT32_MAX,
                         saving == nullptr && !is_stressed};
-    const dim3 grid = call.config.grid;
-    const dim3 block = call.config.block;
-    const ptx::launch_values launch{
-        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, call.arguments, call.sizes};
-    const std::uint64_t blocks = volume(grid);
+    const ptx::launch_values launch = values_of(call);
+    const std::uint64_t blocks = volume(call.config.grid);
     if (last_choice_.original == nullptr || !asked.is_like(last_request_) ||
         blocks < served_blocks_.begin || blocks >= served_blocks_.end ||
         !variants_.last_serves(launch)) {
@@ -110,6 +108,17 @@ class prepared_kernel {
     const std::scoped_lock lock(mutex_);
     check_call(call);
     return original_->function();
+  }
+
+  /// Rewrites it with each loop taken for short that is so in this call, and compiles nothing.
+  CHUNKED_DETAIL_COLD ptx::rewritten_kernel survey(const rewritten_call& call) {
+    const std::scoped_lock lock(mutex_);
+    check_call(call);
+    const ptx::launch_values launch = values_of(call);
+    ptx::rewrite_settings settings;
+    settings.has_many_waves = true;
+    settings.launch = &launch;
+    return original_->rewrite(settings);
   }
 
  private:

@@ -1,0 +1,133 @@
+#pragma once
+
+#include "launches/launch_request.hpp"
+#include "launches/parameter_list.hpp"
+#include "settings.hpp"
+#include "system/driver.hpp"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+namespace chunked_run {
+
+/// A hash of a launch's shape, and of those of its arguments that are not addresses.
+using launch_key = std::uint64_t;
+
+/// The part of the budget within which a launch is short.
+inline constexpr double short_share = 0.25;
+
+/// Remembers which launches of one kernel have been short. Any thread may use it, with no lock,
+/// since nearly every launch asks it. It holds some thousand, and a newer one may displace another.
+class launch_history {
+ public:
+  explicit launch_history(const parameter_list& parameters) : parameters_(&parameters) {
+    const std::vector<std::size_t>& sizes = parameters.sizes();
+    for (std::size_t argument = 0; argument < sizes.size(); ++argument) {
+      for (std::size_t at = 0; at < sizes[argument]; at += word_bytes)
+        words_.push_back({argument, at, std::min(word_bytes, sizes[argument] - at)});
+    }
+    holds_address_ = std::vector<std::atomic<bool>>(words_.size());
+  }
+
+  /// For a request that fits the parameters.
+  [[nodiscard]] launch_key key_of(const launch_request& request) const {
+    const auto& [grid, block, shared_bytes, stream, cooperative] = request.config;
+    launch_key key = 0;
+    const auto add = [&key](std::uint64_t value) {
+      key = (key ^ value) * 0x9E37'79B9'7F4A'7C15;
+      key ^= key >> 32;
+    };
+    add(std::uint64_t{grid.x} << 32 | grid.y << 16 | grid.z);
+    add(shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
+    for (std::size_t i = 0; i < words_.size(); ++i) {
+      const std::uint64_t value = read(request, words_[i]);
+      const bool is_address = may_be_address(value) && holds_address_[i].load(relaxed);
+      add(is_address ? ~std::uint64_t{0} : value);
+    }
+    return key;
+  }
+
+  /// Asks the driver which words of the arguments are addresses. That is slow, and so only the
+  /// first few calls do it.
+  void find_addresses(const launch_request& request) {
+    if (searches_.load(relaxed) >= most_searches) return;
+    ++searches_;
+    for (std::size_t i = 0; i < words_.size(); ++i) {
+      const std::uint64_t value = read(request, words_[i]);
+      unsigned type = 0;
+      if (!holds_address_[i] && may_be_address(value) &&
+          CHUNKED_RUN_DRIVER(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                                    value) == CUDA_SUCCESS) {
+        holds_address_[i] = true;
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_been_short(launch_key key) const {
+    return entries_[key % entries_.size()].load(relaxed) == as_short(key);
+  }
+
+  /// One that has been over the budget is never short again, since its data decides its length.
+  void note(launch_key key, duration took, duration budget) {
+    std::atomic<std::uint32_t>& entry = entries_[key % entries_.size()];
+    const std::uint32_t as_long = as_short(key) | 1U;
+    std::uint32_t before = entry;
+    if (took > budget) {
+      entry = as_long;
+    } else if (took <= budget * short_share) {
+      if (before != as_long) entry.compare_exchange_strong(before, as_short(key));
+    } else if (before == as_short(key)) {
+      entry.compare_exchange_strong(before, 0);
+    }
+  }
+
+ private:
+  /// A part of an argument.
+  struct word {
+    std::size_t argument;
+    std::size_t offset;
+    std::size_t bytes;
+  };
+
+  static constexpr std::size_t word_bytes = 8;
+  static constexpr unsigned most_searches = 4;
+  static constexpr std::memory_order relaxed = std::memory_order_relaxed;
+
+  static bool may_be_address(std::uint64_t value) { return value >> 32 != 0 && value >> 57 == 0; }
+
+  /// It is even, and never 0.
+  static std::uint32_t as_short(launch_key key) {
+    return (static_cast<std::uint32_t>(key >> 32) | 2U) & ~1U;
+  }
+
+  [[nodiscard]] std::uint64_t read(const launch_request& request, const word& part) const {
+    const char* const bytes = parameters_->argument(request, part.argument) + part.offset;
+    std::uint64_t value = 0;
+    // A copy of a fixed size is one load.
+    if (part.bytes == word_bytes) {
+      std::memcpy(&value, bytes, word_bytes);
+    } else if (part.bytes == sizeof(std::uint32_t)) {
+      std::uint32_t half = 0;
+      std::memcpy(&half, bytes, sizeof half);
+      return half;
+    } else {
+      std::memcpy(&value, bytes, part.bytes);
+    }
+    return value;
+  }
+
+  const parameter_list* parameters_;
+  std::vector<word> words_;
+  std::vector<std::atomic<bool>> holds_address_;
+  std::atomic<unsigned> searches_{};
+  std::array<std::atomic<std::uint32_t>, 2048> entries_{};
+};
+
+}  // namespace chunked_run

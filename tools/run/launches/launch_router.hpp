@@ -1,0 +1,216 @@
+#pragma once
+
+#include "launches/kernel.hpp"
+#include "launches/kernel_code.hpp"
+#include "launches/kernel_table.hpp"
+#include "launches/launch_request.hpp"
+#include "launches/recent_kernels.hpp"
+#include "system/driver.hpp"
+#include "system/process.hpp"
+#include "watching/accounts.hpp"
+#include "watching/contexts.hpp"
+#include "watching/interrupts.hpp"
+#include "watching/sliced_launch.hpp"
+#include "watching/watcher.hpp"
+#include "watching/whole_launch.hpp"
+
+#include <chunked/detail/cuda/job_stream.hpp>
+#include <chunked/detail/cuda/runtime_api.hpp>
+#include <chunked/detail/entry/job_handle.hpp>
+#include <chunked/detail/entry/rewritten_call.hpp>
+#include <chunked/detail/entry/rewritten_steps.hpp>
+#include <chunked/options.hpp>
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+namespace chunked_run {
+
+/// Decides how one launch runs, and runs it: as a job, or whole. It does one of them exactly once.
+class launch_router {
+ public:
+  using pass_function = std::function<CUresult()>;
+
+  /// @param pass Makes the program's call as it is.
+  launch_router(const launch_request& request, const pass_function& pass)
+      : request_(&request), pass_(&pass) {}
+
+  CUresult run() {
+    attempt("following a launch", [this] { route(); });
+    return status_ ? *status_ : (*pass_)();
+  }
+
+ private:
+  /// How long a kernel that may be waiting for this launch can delay it.
+  static constexpr std::chrono::seconds longest_wait{1};
+
+  void route() {
+    const detail::context_id context = current_context_id();
+    if (context == 0 || request_->handle == nullptr) return;
+    if (the_settings().interrupt) the<interrupts>().settle();
+    const detail::relaxed_capture may_allocate(detail::runtime_api::of_module());
+    site_.of = the<kernel_table>().find(request_->handle, context);
+    if (!site_.of || !site_.of->parameters.fits(*request_)) return;
+    site_.resources = the<contexts>().current(context);
+    site_.stream = request_->config.stream;
+    site_.may_wait = true;
+    kernel& launched = *site_.of;
+    launched.history.find_addresses(*request_);
+    site_.key = launched.history.key_of(*request_);
+
+    if (!launched.why_left_alone.empty()) return leave_alone(launched.why_left_alone);
+    code_ = launched.code_in(context, request_->handle);
+    if (!code_) return;
+    const std::string& why = code_->why_left_alone(launched.parameters, *request_);
+    site_.may_wait = code_->may_wait();
+    if (!why.empty()) return leave_alone(why);
+    if (request_->unknown_attribute) {
+      return run_whole("its launch has the attribute " +
+                       std::to_string(*request_->unknown_attribute) +
+                       " of CUlaunchAttributeID, which a slice cannot keep");
+    }
+    const kernel_code::call call(*code_, launched.parameters, *request_);
+    if (!the_settings().slices_short_launches() && passes_as_short(call.get())) return;
+    slice(call.get());
+  }
+
+  void leave_alone(const std::string& why) {
+    recent_kernels::add(request_->handle, *site_.of);
+    run_whole(why);
+  }
+
+  bool passes_as_short(const detail::rewritten_call& call) {
+    launch_history& history = site_.of->history;
+    recent_kernels::add(request_->handle, *site_.of);
+    if (code_->is_provably_short(call)) {
+      history.note(site_.key, duration::zero(), the_settings().budget);
+      run_whole("its code and its grid make it short", true);
+      return true;
+    }
+    if (!history.has_been_short(site_.key)) code_->tell_of_last_job(history);
+    if (!history.has_been_short(site_.key)) return false;
+    run_whole("it had been short with the same shape and numbers (see --every-launch)");
+    return true;
+  }
+
+  void run_whole(const std::string& why, bool is_provably_short = false) {
+    kernel& launched = *site_.of;
+    const bool is_short = is_provably_short || launched.history.has_been_short(site_.key);
+    const bool is_sample =
+        is_short && watcher::wants_sample && watcher::wants_sample.exchange(false);
+    const bool is_timed = the_settings().times_every_launch() || is_sample ||
+                          (!is_short && the<watcher>().has_time_for_new_launch());
+    if (!is_timed) return;
+    const std::optional<bool> captures = is_capturing();
+    launched.account.count_launch(why, captures.value_or(false));
+    if (captures.value_or(true) || the<watcher>().is_stopped()) {
+      if (is_sample) watcher::wants_sample = true;
+      return;
+    }
+    const auto launch = std::make_shared<whole_launch>(site_, why);
+    the<watcher>().add(launch, is_sample);
+    status_ = launch->run(*pass_);
+  }
+
+  void slice(const detail::rewritten_call& call) {
+    const std::optional<bool> captures = is_capturing();
+    if (!captures) return;
+    if (!is_in_streams_context()) return run_whole("its stream is not of the current context");
+    if (!code_->has_run_like(call.config) && !may_load()) {
+      return run_whole(
+          "loading its sliced form would wait for a running kernel, which may be waiting for it");
+    }
+    // A graph has no host to rest for it.
+    chunked::options given = options_with(*captures ? 1 : the_settings().duty);
+    try {
+      detail::rewritten_call set_up = call;
+      set_up.config.stream = site_.resources->set_up_stream();
+      if (const char* const obstacle = detail::prepare_rewritten<void>(set_up, given)) {
+        return run_whole(std::string("it has ") + obstacle);
+      }
+      *captures ? record(call, given) : run_job(call, given);
+    } catch (const std::exception& refusal) {
+      // The driver then refuses a wrong launch in its own words.
+      if (!status_) return run_whole(message_of(refusal));
+    }
+    site_.of->account.count_launch({}, *captures);
+  }
+
+  void run_job(const detail::rewritten_call& call, chunked::options& given) {
+    const auto launch = std::make_shared<sliced_launch>(site_, code_);
+    the<watcher>().add(launch, false);
+    status_ = launch->run(call, given);
+  }
+
+  /// A failure may leave some of the job's nodes in the graph, so the launch fails with it.
+  void record(const detail::rewritten_call& call, chunked::options& given) {
+    given.control = the<accounts>().control_for_recording(site_.of->account);
+    try {
+      detail::queue_rewritten<void>(call, &given, nullptr);
+      status_ = CUDA_SUCCESS;
+    } catch (const chunked::error& failure) {
+      say("recording " + site_.of->account.name + " in a graph fails: " + message_of(failure));
+      status_ = failure.code() != cudaSuccess ? static_cast<CUresult>(failure.code())
+                                              : CUDA_ERROR_UNKNOWN;
+    }
+    code_->note_job(call.config, site_.key, nullptr);
+    the<watcher>().follow_graphs();
+  }
+
+  [[nodiscard]] chunked::options options_with(double duty) const {
+    const auto warn = [&account = site_.of->account](const chunked::warning& given) {
+      if (given.cause != chunked::warning_cause::started_cancelled) account.warn(given);
+    };
+    const settings& all = the_settings();
+    const auto suspends =
+        all.outer_loops ? chunked::suspend_in::outer_loops : chunked::suspend_in::every_loop;
+    return {all.budget, {}, warn, all.stress, the<interrupts>().control, duty, {}, {}, suspends};
+  }
+
+  /// Nothing for a stream that the driver will refuse.
+  [[nodiscard]] std::optional<bool> is_capturing() const {
+    cudaStreamCaptureStatus capture{};
+    if (cudaStreamIsCapturing(site_.stream, &capture) != cudaSuccess ||
+        capture == cudaStreamCaptureStatusInvalidated) {
+      return std::nullopt;
+    }
+    return capture == cudaStreamCaptureStatusActive;
+  }
+
+  /// A CUkernel runs in the context of its stream, and a job in the current one.
+  [[nodiscard]] bool is_in_streams_context() const {
+    CUcontext owner = nullptr;
+    return CHUNKED_RUN_DRIVER(cuStreamGetCtx)(site_.stream, &owner) == CUDA_SUCCESS &&
+           owner == site_.resources->context.handle;
+  }
+
+  /// Loading a module waits for all work in the context. That would never end if a kernel there
+  /// waits for this launch, or for what the program does after it.
+  [[nodiscard]] bool may_load() const {
+    for (const auto& other : the<watcher>().all()) {
+      if (!other->site.may_wait || other->site.resources != site_.resources) continue;
+      if (other->is_unfinished()) the<watcher>().catch_up();
+      while (other->is_unfinished()) {
+        if (host_clock::now() - other->made_at > longest_wait) return false;
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      }
+    }
+    return true;
+  }
+
+  const launch_request* request_;
+  const pass_function* pass_;
+  launch_site site_;
+  std::shared_ptr<kernel_code> code_;
+  std::optional<CUresult> status_;  ///< Set once the launch has been made, or has failed for good.
+};
+
+}  // namespace chunked_run

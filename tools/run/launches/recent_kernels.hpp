@@ -1,0 +1,50 @@
+#pragma once
+
+#include "launches/kernel.hpp"
+#include "launches/kernel_table.hpp"
+#include "launches/launch_request.hpp"
+#include "system/process.hpp"
+#include "watching/watcher.hpp"
+
+#include <cuda.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace chunked_run {
+
+/// The way by which a launch that has been short gets to the driver with no lock and no call of
+/// CUDA. Each thread remembers the kernels that it has launched.
+class recent_kernels {
+ public:
+  static bool has_been_short(const launch_request& request) {
+    const entry& known = entry_for(request.handle);
+    return known.handle == request.handle &&
+           known.generation == kernel_table::generation.load(std::memory_order_acquire) &&
+           !watcher::wants_sample.load(std::memory_order_relaxed) &&
+           known.of->parameters.fits(request) &&
+           known.of->history.has_been_short(known.of->history.key_of(request));
+  }
+
+  /// For a kernel that the program is launching, and so cannot unload meanwhile. One of unknown
+  /// origin is left out, since it goes with the unloading of any module.
+  static void add(CUfunction handle, const kernel& launched) {
+    if (launched.image && !the_settings().times_every_launch())
+      entry_for(handle) = {handle, kernel_table::generation, &launched};
+  }
+
+ private:
+  struct entry {
+    CUfunction handle;
+    std::uint64_t generation;
+    const kernel* of;
+  };
+
+  static entry& entry_for(CUfunction handle) {
+    thread_local std::array<entry, 128> entries{};
+    return entries[reinterpret_cast<std::uintptr_t>(handle) * 0x9E37'79B9'7F4A'7C15 >> 57];
+  }
+};
+
+}  // namespace chunked_run
