@@ -46,6 +46,10 @@ chunked_join_sources(rewritten_benchmarks rewritten/latencies.cpp rewritten/rest
 target_include_directories(rewritten_benchmarks PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(rewritten_benchmarks PRIVATE bench_support unedited_shapes)
 
+if(TARGET chunked-run)
+  add_subdirectory(launcher)
+endif()
+
 add_executable(share_simulation sharing/simulation.cpp)
 target_include_directories(share_simulation PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(share_simulation PRIVATE ${chunked_library} benchmark::benchmark

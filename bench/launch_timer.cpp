@@ -59,10 +59,12 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
 
 }  // namespace
 
-launch_times time_launches(const std::function<void()>& work) {
+void begin_timing() {
   check(cuptiActivityRegisterCallbacks(give_buffer, take_buffer));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  work();
+}
+
+launch_times end_timing() {
   check(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
   check(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 
@@ -83,6 +85,12 @@ launch_times time_launches(const std::function<void()>& work) {
   times.span = last - first;
   runs.clear();
   return times;
+}
+
+launch_times time_launches(const std::function<void()>& work) {
+  begin_timing();
+  work();
+  return end_timing();
 }
 
 }  // namespace bench

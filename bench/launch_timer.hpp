@@ -16,6 +16,10 @@ struct launch_times {
   chunked::duration longest_gap{};  ///< Between two kernels.
 };
 
+/// Between these two, CUPTI records each kernel launch.
+void begin_timing();
+launch_times end_timing();
+
 /// Runs `work`, and reports its kernel launches as CUPTI saw them. It leaves out any kernel
 /// whose name holds "bystander".
 launch_times time_launches(const std::function<void()>& work);

@@ -19,7 +19,8 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
                PATH_SUFFIXES bin)
   if(NOT chunked_nvcc AND "cuda" IN_LIST chunked_downloadable)
     # The last toolkit whose programs run on Maxwell to Blackwell, and on drivers from 525 up.
-    chunked_install_cuda(cuda 12.9 cuda-cupti-dev=12.9 cuda-nvrtc-dev=12.9 libcurand-dev)
+    chunked_install_cuda(cuda 12.9 cuda-cupti-dev=12.9 cuda-nvrtc-dev=12.9 libcurand-dev
+                         cuda-driver-dev=12.9 libnvjitlink=12.9)
     set(chunked_nvcc "${chunked_deps}/cuda/bin/nvcc")
   endif()
   if(NOT chunked_nvcc)

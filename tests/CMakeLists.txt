@@ -185,7 +185,7 @@ foreach(fault trap stray)
                        PROPERTIES LABELS gpu ${skip_rule} TIMEOUT 60 RESOURCE_LOCK gpu)
 endforeach()
 
-foreach(folder device/loops fatbin interpreter generator ptx unedited foreign)
+foreach(folder device/loops fatbin interpreter generator ptx unedited foreign launcher)
   add_subdirectory(${folder})
 endforeach()
 

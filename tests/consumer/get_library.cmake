@@ -35,9 +35,11 @@ function(use_library way origin languages mode)
 endfunction()
 
 # Whatever an installed library still needs of the checkout or the build is then gone.
+# Packing would build the launcher, whose own tests see to its place in the package.
 function(make_package)
+  string(COMPARE NOTEQUAL "${WAY}" archive has_launcher)
   run("${CMAKE_COMMAND}" -S "${checkout}" -B package ${TOOLS} -DCHUNKED_BUILD_EXAMPLES=OFF
-      -DCHUNKED_BUILD_TESTS=OFF)
+      -DCHUNKED_BUILD_TESTS=OFF -DCHUNKED_BUILD_LAUNCHER=${has_launcher})
   run(${ARGN})
   file(REMOVE_RECURSE "${checkout}" "${WORK}/package")
 endfunction()
@@ -47,7 +49,7 @@ set(checkout "${WORK}/a checkout")
 set(prefix "${WORK}/a prefix")
 file(REMOVE_RECURSE "${WORK}")
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/project" DESTINATION "${WORK}")
-foreach(part CMakeLists.txt README.md bench cmake docs examples include tests)
+foreach(part CMakeLists.txt README.md bench cmake docs examples include tests tools)
   file(COPY "${SOURCE}/${part}" DESTINATION "${checkout}")
 endforeach()
 

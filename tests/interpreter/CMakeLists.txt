@@ -26,6 +26,9 @@ chunked_join_sources(ptx_interpreter
   warp_instructions.cpp
   OPTIONS -O2 -ffp-contract=off)
 set_source_files_properties(interpreted_cuda.cpp interpreted_graphs.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The launcher's tests make a stand-in for the driver of it.
+set_target_properties(ptx_interpreter PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(ptx_interpreter PRIVATE -fno-semantic-interposition)
 target_include_directories(ptx_interpreter PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_compile_definitions(ptx_interpreter PRIVATE CHUNKED_COMPILED)
 target_link_libraries(ptx_interpreter PUBLIC chunked::chunked)

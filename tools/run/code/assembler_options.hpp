@@ -1,15 +1,11 @@
 #pragma once
 
-#include <chunked/detail/fatbin/bytes.hpp>
-
 #include <cuda.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 // What ptxas was told, by the options of the tool that ran it. The rewritten kernel has to be
@@ -51,29 +47,31 @@ inline std::string assembler_options(unsigned count, const CUjit_option* options
 
 /// For NVRTC and nvJitLink. Their other options have done their work once there is PTX.
 inline std::string assembler_options(const std::vector<std::string>& options) {
-  using chunked::detail::fatbin::begins_with;
   std::string line;
-  bool follows_bare_option = false;
-  for (const std::string& whole : options) {
-    std::string_view option = whole;
-    const bool is_for_ptxas = std::exchange(follows_bare_option, false);
-    option.remove_prefix(std::min(option.find_first_not_of(" -"), option.size()));
-    const std::size_t split = option.find_first_of("= ");
-    const std::string_view name = option.substr(0, split);
-    const std::string value(split != std::string_view::npos ? option.substr(split + 1) : "");
-    if (is_for_ptxas) {
-      line += ' ' + whole;
-    } else if (name == "Xptxas" || name == "ptxas-options") {
-      line += ' ' + value;
-      follows_bare_option = value.empty();
+  for (auto next = options.begin(); next != options.end();) {
+    const std::string& option = *next++;
+    const std::size_t begin = option.find_first_not_of(" -");
+    if (begin == 0 || begin == std::string::npos) continue;
+    const std::size_t end = option.find_first_of("= ", begin);
+    const std::string name = option.substr(begin, end - begin);
+    const auto take_value = [&] {
+      if (end != std::string::npos) return option.substr(end + 1);
+      return next != options.end() ? *next++ : std::string();
+    };
+    if (name == "Xptxas" || name == "ptxas-options") {
+      line += ' ' + take_value();
     } else if (name == "fmad" || name == "fma") {
-      line += value == "false" || value == "0" ? " --fmad=false" : "";
+      const std::string value = take_value();
+      if (value == "false" || value == "0") line += " --fmad=false";
     } else if (name == "G" || name == "g" || name == "device-debug") {
       line += " -g";
-    } else if (begins_with(name, "O")) {
-      line += ' ' + whole;
+    } else if (name == "Ofc" || name == "Ofast-compile") {
+      line += " -Ofc=" + take_value();
+    } else if (name[0] == 'O') {
+      line += ' ' + option;
     }
   }
+  std::replace(line.begin(), line.end(), ',', ' ');
   return line;
 }
 
