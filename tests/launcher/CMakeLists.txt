@@ -8,6 +8,8 @@ endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")
 include_directories(..)
+# What the launcher decides depends on the kernels' code, which should be like a user's.
+string(REPLACE --Ofast-compile=max "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 # In a folder of its own, so that no other program takes it for the real driver.
 add_library(stand_in_driver SHARED)
@@ -48,6 +50,8 @@ endforeach()
 add_executable(with_driver programs/driver_scenarios.cpp)
 target_link_libraries(with_driver PRIVATE CUDA::cuda_driver CUDA::nvrtc ${CMAKE_DL_LIBS})
 target_compile_options(with_driver PRIVATE -O0)
+# The stand-in lacks the functions of the scenarios that need a GPU.
+target_link_options(with_driver PRIVATE LINKER:-z,lazy)
 
 add_executable(launcher_tests)
 chunked_join_sources(launcher_tests command_test.cpp launches_test.cpp options_test.cpp python_test.cpp

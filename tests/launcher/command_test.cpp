@@ -36,7 +36,7 @@ TEST_CASE("a bad value is refused with its cause, and the program does not start
       {"--faster", "--faster"},
   }));
   const test::launcher_shell sh;
-  const test::command_result result = sh.run(sh.under(options, "echo started"));
+  const test::command_result result = sh.launched(options, "echo started");
   CHECK(result.status == 125);
   CHECK(result.out.empty());
   CHECK_THAT(result.err, ContainsSubstring(cause));

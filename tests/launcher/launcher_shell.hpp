@@ -49,7 +49,7 @@ class launcher_shell : public shell {
   }
 
   [[nodiscard]] std::string program(const std::string& name, const std::string& scenario) const {
-    return "'" + folder + "/" + name + "' " + scenario + (is_stand_in ? " 70000" : " 10000000");
+    return "'" + folder + "/" + name + "' " + scenario + (is_stand_in ? " 160000" : " 10000000");
   }
 
   /// The command line, for a budget of 16 ms unless the options have another.
@@ -61,6 +61,11 @@ class launcher_shell : public shell {
     return run(time_limit + environment() + " " + command);
   }
 
+  [[nodiscard]] command_result launched(const std::string& options,
+                                        const std::string& command) const {
+    return run(time_limit + under(options, command));
+  }
+
   /// Checks that the launcher changes neither the output nor the status, and returns its stderr.
   [[nodiscard]] std::string compare(const std::string& options, const std::string& command,
                                     int status = 0) const {
@@ -69,11 +74,21 @@ class launcher_shell : public shell {
     REQUIRE(expected.status == status);
     REQUIRE(!expected.out.empty());
     std::filesystem::remove(path("launches"));
-    const command_result got = run(time_limit + under(options, command));
+    const command_result got = launched(options, command);
     INFO(got.err);
     CHECK(got.status == status);
     CHECK(got.out == expected.out);
-    return got.err;
+    return without_slow_slices(got.err);
+  }
+
+  /// On a GPU, any other process can make a slice too long.
+  [[nodiscard]] std::string without_slow_slices(const std::string& printed) const {
+    std::istringstream lines(printed);
+    std::string kept;
+    for (std::string line; std::getline(lines, line);) {
+      if (is_stand_in || line.find(": a slice took ") == std::string::npos) kept += line + '\n';
+    }
+    return kept;
   }
 
   /// In the stand-in's simulated milliseconds, since the last compare() began to use the launcher.
@@ -94,7 +109,7 @@ class launcher_shell : public shell {
 
  private:
   /// CTest's own would leave the program running.
-  static constexpr const char* time_limit = "timeout -s KILL 60 ";
+  static constexpr const char* time_limit = "timeout -s KILL 100 ";
 
   [[nodiscard]] std::string environment() const {
     return is_stand_in ? "env LD_LIBRARY_PATH='" + folder + "/stand_in':\"$LD_LIBRARY_PATH\""

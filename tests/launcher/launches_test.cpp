@@ -70,7 +70,7 @@ TEST_CASE("a captured launch becomes a job in the graph") {
 
 TEST_CASE("a graph that cannot be cloned because of a job gets an explanation") {
   const test::launcher_shell sh;
-  CHECK_THAT(sh.run(sh.under("", sh.runtime("cloned"))).err,
+  CHECK_THAT(sh.launched("", sh.runtime("cloned")).err,
              ContainsSubstring("cloning a graph has failed") && ContainsSubstring("--only"));
 }
 
@@ -105,7 +105,8 @@ TEST_CASE("a library's kernel is sliced in each context, and after one is destro
 
 TEST_CASE("machine code from NVRTC and nvJitLink is sliced, and rounds as it did") {
   const test::launcher_shell sh;
-  check_sliced(sh, sh.program("with_driver", GENERATE("from_nvrtc", "from_nvjitlink")), "churn", 2);
+  check_sliced(sh, sh.program("with_driver", "from_nvrtc"), "churn", 3);
+  check_sliced(sh, sh.program("with_driver", "from_nvjitlink"), "churn", 2);
 }
 
 TEST_CASE("code from the driver's linker, or with its options, is sliced and rounds as it did",
@@ -145,8 +146,7 @@ TEST_CASE("a kernel that waits for a later launch gets it") {
   const test::launcher_shell sh;
   // Without the launcher the stand-in, which runs one launch at a time, would never end.
   if (!sh.is_stand_in) static_cast<void>(sh.compare("", sh.runtime("producer_last")));
-  const auto [status, out, printed] =
-      sh.run("timeout 30 " + sh.under("--summary", sh.runtime("producer_last")));
+  const auto [status, out, printed] = sh.launched("--summary", sh.runtime("producer_last"));
   CHECK(status == 0);
   CHECK(test::summary_of("kernels::await_word(", printed).sliced == 1);
   CHECK_THAT(test::summary_of("kernels::mix(", printed).rest,
@@ -175,4 +175,50 @@ TEST_CASE("a launch that its data has made long overruns once, and is sliced fro
   CHECK(test::summary_of("kernels::mix_as_told(", printed).sliced == 2);
   CHECK_THAT(sh.compare("", sh.runtime("by_data")), ContainsSubstring("because it had been short"));
   if (sh.is_stand_in) CHECK(sh.run("awk '$2 > 16' launches | wc -l").out == "1\n");
+}
+
+TEST_CASE("a number that decides no branch does not make a launch a new one") {
+  const test::launcher_shell sh;
+  const test::summary_line line =
+      test::summary_of("kernels::mix_with(", sh.compare("--summary", sh.runtime("seeded")));
+  CHECK(line.launches == 20);
+  CHECK(line.sliced <= 2);
+  CHECK(line.slices > line.sliced);
+}
+
+TEST_CASE("a kernel that waits also gets a launch that needs a second sliced form") {
+  const test::launcher_shell sh;
+  const test::command_result result = sh.launched("--summary", sh.runtime("known_producer_last"));
+  CHECK(result.status == 0);
+  CHECK_THAT(test::summary_of("kernels::mix_rounds(", result.err).rest,
+             ContainsSubstring("may be waiting for it"));
+}
+
+TEST_CASE("no launch of another thread comes between the slices of one that blocks") {
+  const test::launcher_shell sh;
+  const std::string watched = sh.is_stand_in ? "env STAND_IN_WATCHDOG=1 " : "";
+  static_cast<void>(sh.compare(GENERATE("", "--duty 0.5"), watched + sh.runtime("in_one_stream")));
+}
+
+TEST_CASE("a program may trap floating-point errors, and wait for a signal", "[stand-in]") {
+  const test::launcher_shell sh;
+  CHECK(
+      sh.compare("--interrupt --limit 1min --progress", sh.runtime("particular")).find("chunked") ==
+      std::string::npos);
+}
+
+TEST_CASE("a program that edits a graph is refused the node of a job, and told why", "[gpu]") {
+  const test::launcher_shell sh;
+  const test::command_result result = sh.launched("", sh.program("with_driver", "edited_graph"));
+  CHECK(result.out == "error 801\n");
+  CHECK_THAT(result.err, ContainsSubstring("using a graph's node has failed"));
+  static_cast<void>(sh.compare("--only nothing", sh.program("with_driver", "edited_graph")));
+}
+
+TEST_CASE("a program that updates a graph, or else instantiates it anew, gets the new arguments",
+          "[gpu]") {
+  const test::launcher_shell sh;
+  CHECK(
+      test::summary_of("churn", sh.compare("--summary", sh.program("with_driver", "updated_graph")))
+          .sliced == 2);
 }

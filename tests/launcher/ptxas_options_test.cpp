@@ -18,6 +18,7 @@ TEST_CASE("the options of NVRTC and nvJitLink tell whether ptxas has fused", "[s
       {texts{"--fmad", "false"}, false},
       {texts{"-fma=0"}, false},
       {texts{"-G"}, false},
+      {texts{"-G", "-dopt=on"}, true},
       {texts{"-O0"}, false},
       {texts{"--Ofast-compile=max"}, false},
       {texts{"-Xptxas=-O0"}, false},
@@ -30,9 +31,11 @@ TEST_CASE("the options of NVRTC and nvJitLink tell whether ptxas has fused", "[s
         fuses);
 }
 
-TEST_CASE("an unknown option of the driver's compiler is handed on, to be refused", "[stand-in]") {
+TEST_CASE("an unknown option, or two that conflict, are handed on to be refused", "[stand-in]") {
   const std::array options{CU_JIT_LOG_VERBOSE, CU_JIT_OPTIMIZATION_LEVEL, CU_JIT_CACHE_MODE};
   const std::array<void*, 3> values{};
   CHECK(chunked_run::assembler_options(3, options.data(), values.data()) ==
         " -O0 --CUjit_option-14");
+  CHECK(chunked_run::assembler_options({"--fmad=false", "-Xptxas=-fmad=true"})
+            .find("--fmad-both-ways") != std::string::npos);
 }

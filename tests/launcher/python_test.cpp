@@ -20,7 +20,7 @@ void check_framework(const std::string& package, const std::string& framework) {
   REQUIRE(plain.status == 0);
 
   const test::command_result got =
-      sh.run(sh.under("--interrupt --summary --limit 10s", script + " endless"));
+      sh.launched("--interrupt --summary --limit 10s", script + " endless");
   INFO(got.err);
   CHECK(got.status == 0);
   std::string expected;

@@ -3,6 +3,7 @@
 #include <ptx/ptx_text.hpp>
 
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
+#include <chunked/detail/ptx/analyses/deciding_parameters.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
 #include <chunked/detail/ptx/analyses/fused_products.hpp>
 #include <chunked/detail/ptx/analyses/liveness.hpp>
@@ -363,4 +364,21 @@ TEST_CASE("a meeting needs a guard if a thread may have been suspended since the
 }
 
 }  // namespace
+TEST_CASE("a parameter decides if its value reaches a branch or a sleep") {
+  const auto others_in = [](const std::string& body, const std::string& declarations = {}) {
+    parsed_kernel kernel(kernel_text(body, declarations));
+    return ptx::undeciding_parameters(
+        kernel.code(), kernel.whole.functions[kernel.whole.function_named(0, "main")].parameters);
+  };
+  CHECK(others_in("add.u32 %x, %x, %n;") == id_list{0, 1, 2});
+  CHECK(others_in(repeated()) == id_list{0, 1});
+  CHECK(others_in(repeated("add.u32 %x, %x, %n;", "%id")) == id_list{0, 1, 2});
+  CHECK(others_in("setp.eq.u64 %p0, %in, 0; @%p0 mov.u32 %t, 9;" + repeated(churn, "%t")) ==
+        id_list{0, 2});
+  CHECK(others_in("nanosleep.u32 %n;") == id_list{0, 1});
+  CHECK(others_in("st.global.u32 [%out], %n; ld.global.u32 %t, [%in];" + repeated(churn, "%t"))
+            .empty());
+  CHECK(others_in(call_of("f"), function_text("f", churn)).empty());
+}
+
 }  // namespace test::analyses_tests

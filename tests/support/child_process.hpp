@@ -40,9 +40,13 @@ class child_process {
     return false;
   }
 
+  void send(int signal) const {
+    if (id_ != 0) kill(id_, signal);
+  }
+
   /// Returns the exit status, or minus the number of the signal that ended the process.
   int end_with(int signal) {
-    if (id_ != 0) kill(id_, signal);
+    send(signal);
     has_ended(0);
     return WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_);
   }

@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <fstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 /// The toolkit may declare only a later form.
@@ -74,23 +75,44 @@ std::string ptx_with(const std::string& constant = "1.9") {
   return ptx;
 }
 
+struct churn_arguments {
+  CUdeviceptr values{};
+  int trips;
+
+  explicit churn_arguments(int of_loop) : trips(of_loop) {
+    check(cuMemAlloc(&values, sizeof(unsigned) * scenario::words));
+  }
+
+  void launch(CUfunction function, CUstream stream, bool is_packed = false) {
+    std::size_t size = sizeof values + sizeof trips;
+    void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, this, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    void* arguments[] = {&values, &trips};
+    check(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream,
+                         is_packed ? nullptr : arguments, is_packed ? extra : nullptr));
+  }
+
+  CUgraph capture(CUfunction function) {
+    CUgraph graph = nullptr;
+    check(cuStreamBeginCapture(CU_STREAM_PER_THREAD, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    launch(function, CU_STREAM_PER_THREAD);
+    check(cuStreamEndCapture(CU_STREAM_PER_THREAD, &graph));
+    return graph;
+  }
+
+  void print() const {
+    std::vector<unsigned> words(scenario::words);
+    check(cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(words.data()), values,
+                        sizeof(unsigned) * words.size(), nullptr));
+    check(cuCtxSynchronize());
+    scenario::print_checksum(words);
+  }
+};
+
 void run(CUfunction function, int trips, bool is_packed = false) {
-  struct {
-    CUdeviceptr values;
-    int trips;
-  } packed{0, trips};
-  std::vector<unsigned> values(scenario::words);
-  check(cuMemAlloc(&packed.values, sizeof(unsigned) * values.size()));
-  std::size_t size = sizeof packed.values + sizeof trips;
-  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
-                   CU_LAUNCH_PARAM_END};
-  void* arguments[] = {&packed.values, &packed.trips};
-  check(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, nullptr,
-                       is_packed ? nullptr : arguments, is_packed ? extra : nullptr));
-  check(cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(values.data()), packed.values,
-                      sizeof(unsigned) * values.size(), nullptr));
-  check(cuCtxSynchronize());
-  scenario::print_checksum(values);
+  churn_arguments given(trips);
+  given.launch(function, nullptr, is_packed);
+  given.print();
 }
 
 CUfunction churn_in(CUmodule loaded) {
@@ -124,6 +146,52 @@ void unoptimised(int trips) {
   run(churn_in(loaded), trips);
 }
 
+CUfunction start_with_churn() {
+  start();
+  CUmodule loaded = nullptr;
+  check(cuModuleLoadData(&loaded, ptx_with().c_str()));
+  return churn_in(loaded);
+}
+
+/// It gives the nodes of its kernel other arguments, and leaves all others alone.
+void edited_graph(int trips) {
+  CUfunction churn = start_with_churn();
+  churn_arguments given(trips / 2);
+  CUgraph graph = given.capture(churn);
+  std::vector<CUgraphNode> nodes(8);
+  std::size_t count = nodes.size();
+  check(cuGraphGetNodes(graph, nodes.data(), &count));
+  nodes.resize(count);
+  for (CUgraphNode node : nodes) {
+    CUgraphNodeType type{};
+    CUDA_KERNEL_NODE_PARAMS launch{};
+    check(cuGraphNodeGetType(node, &type));
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL) check(cuGraphKernelNodeGetParams(node, &launch));
+    void* arguments[] = {&given.values, &trips};
+    launch.kernelParams = arguments;
+    if (launch.func == churn) check(cuGraphKernelNodeSetParams(node, &launch));
+  }
+  CUgraphExec instance = nullptr;
+  check(cuGraphInstantiate(&instance, graph, 0));
+  check(cuGraphLaunch(instance, nullptr));
+  given.print();
+}
+
+void updated_graph(int trips) {
+  CUfunction churn = start_with_churn();
+  CUgraphExec instance = nullptr;
+  for (const int more : {0, 1}) {
+    churn_arguments given(trips + more);
+    CUgraph graph = given.capture(churn);
+    CUgraphExecUpdateResultInfo outcome{};
+    if (instance == nullptr || cuGraphExecUpdate(instance, graph, &outcome) != CUDA_SUCCESS)
+      check(cuGraphInstantiate(&instance, graph, 0));
+    check(cuGraphDestroy(graph));
+    check(cuGraphLaunch(instance, nullptr));
+    given.print();
+  }
+}
+
 void in_contexts(int trips) {
   start();
   CUlibrary library = nullptr;
@@ -145,10 +213,15 @@ void in_contexts(int trips) {
 void from_nvrtc(int trips) {
   start();
   ptx_with();
-  for (const char* const option : {"--fmad=true", "--ptxas-options=--fmad=false"})
-    load_and_run(compile(source_with("1.9"), {architecture("sm_"), option}, nvrtcGetCUBINSize,
-                         nvrtcGetCUBIN),
+  using pair = std::pair<const char*, const char*>;
+  for (const auto& [first, second] :
+       {pair("-w", "--ptxas-options=--fmad=false"), pair("-G", "-dopt=on")}) {
+    load_and_run(compile(source_with("1.9"), {architecture("sm_"), first, second},
+                         nvrtcGetCUBINSize, nvrtcGetCUBIN),
                  trips);
+  }
+  load_and_run(compile(source_with("1.9"), {architecture("sm_")}, nvrtcGetCUBINSize, nvrtcGetCUBIN),
+               trips);
 }
 
 void from_driver_link(int trips) {
@@ -214,6 +287,8 @@ int main(int count, char** arguments) {
                        {{"reloaded", reloaded},
                         {"unoptimised", unoptimised},
                         {"in_contexts", in_contexts},
+                        {"edited_graph", edited_graph},
+                        {"updated_graph", updated_graph},
                         {"from_nvrtc", from_nvrtc},
                         {"from_driver_link", from_driver_link},
                         {"from_nvjitlink", from_nvjitlink},

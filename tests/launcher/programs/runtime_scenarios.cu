@@ -1,56 +1,18 @@
 // A program of the runtime API.
 
+#include <launcher/programs/kernels.cuh>
 #include <launcher/programs/scenario.hpp>
-
-#include <cooperative_groups.h>
 
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <vector>
-
-extern "C" __global__ void churn(float* values, int trips);
-
-namespace kernels {
-
-__device__ unsigned own_word() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
-__device__ unsigned mixed(unsigned x, int trips) {
-  for (int i = 0; i < trips; ++i) x = (x ^ x >> 7) * 2654435761U + 1;
-  return x;
-}
-
-__global__ void mix(unsigned* values, int trips) {
-  values[own_word()] = mixed(values[own_word()] + own_word(), trips);
-}
-
-__global__ void mix_as_told(unsigned* values, const int* trips) {
-  values[own_word()] = mixed(values[own_word()] + own_word(), *trips);
-}
-
-__global__ void add(unsigned* values, unsigned amount) { values[own_word()] += amount; }
-
-__global__ void exchange(unsigned* values, int trips) {
-  const auto grid = cooperative_groups::this_grid();
-  for (int round = 0; round < 2; ++round) {
-    const unsigned other = values[(own_word() + scenario::threads) % scenario::words];
-    grid.sync();
-    values[own_word()] = mixed(other + own_word(), trips / 2);
-    grid.sync();
-  }
-}
-
-__global__ void await_word(const volatile unsigned* values) {
-  while (values[0] == 0) {
-  }
-}
-
-}  // namespace kernels
 
 namespace {
 
@@ -159,6 +121,16 @@ void repeated(int trips) {
   print(both[0]);
 }
 
+/// Only a number changes that decides nothing, and then the one that does.
+void seeded(int trips) {
+  unsigned* const values = zeros();
+  for (unsigned i = 0; i < 20; ++i) {
+    mix_with<<<blocks, threads>>>(values, i < 19 ? 500 : trips, i);
+    check(cudaDeviceSynchronize());
+  }
+  print(values);
+}
+
 /// The same launch is short, and then twice long. The pauses are those of a notebook.
 void by_data(int trips) {
   unsigned* const values = zeros();
@@ -214,6 +186,46 @@ void producer_last(int trips) {
   await_word<<<1, 1, 0, new_stream()>>>(values);
   mix<<<1, threads, 0, other>>>(values, trips);
   print(values);
+}
+
+/// The same, where the second has run before, but needs another sliced form.
+void known_producer_last(int /*trips*/) {
+  unsigned* const values = zeros();
+  cudaStream_t other = new_stream();
+  mix_rounds<<<1, threads, 0, other>>>(zeros(), 3, 2);
+  check(cudaDeviceSynchronize());
+  await_word<<<1, 1, 0, new_stream()>>>(values);
+  mix_rounds<<<1, threads, 0, other>>>(values, 3, 20'000);
+  print(values);
+}
+
+/// In one stream no two kernels overlap, whichever comes first. Each adds to what it has read.
+void in_one_stream(int trips) {
+  unsigned* const values = zeros();
+  add<<<blocks, threads>>>(values, 1);
+  std::thread other([=] { add_slowly<<<blocks, threads>>>(values, trips); });
+  for (int i = 0; i < 100; ++i) {
+    add<<<blocks, threads>>>(values, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  }
+  other.join();
+  print(values);
+}
+
+/// It traps what a simulation would, and waits for a signal as a server does.
+void particular(int trips) {
+  unsigned* const values = zeros();
+  feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
+  mix<<<blocks, threads>>>(values, trips);
+  print(values);
+  sigset_t wanted{};
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
+  kill(getpid(), SIGTERM);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  int number = 0;
+  check(sigwait(&wanted, &number));
 }
 
 void forked(int trips) {
@@ -275,6 +287,7 @@ int main(int count, char** arguments) {
                         {"captured", captured},
                         {"cloned", cloned},
                         {"repeated", repeated},
+                        {"seeded", seeded},
                         {"by_data", by_data},
                         {"with_attribute", with_attribute},
                         {"without_ptx", without_ptx},
@@ -283,6 +296,9 @@ int main(int count, char** arguments) {
                         {"reset", reset},
                         {"producer_last", producer_last},
                         {"forked", forked},
+                        {"known_producer_last", known_producer_last},
+                        {"in_one_stream", in_one_stream},
+                        {"particular", particular},
                         {"endless", endless},
                         {"handled", handled},
                         {"handled_in_graph", handled_in_graph}});

@@ -10,7 +10,7 @@
 #include <vector>
 
 // What the two programs that the launcher's tests run have in common. Neither knows of chunked.
-// Each takes the name of a scenario, and the trips that make a loop last for some 50 ms.
+// Each takes the name of a scenario, and the trips that make a loop last for some budgets of 16 ms.
 namespace scenario {
 
 inline constexpr unsigned blocks = 2;

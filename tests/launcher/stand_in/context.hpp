@@ -3,6 +3,8 @@
 #include <interpreter/interpreted_cuda.hpp>
 #include <interpreter/interpreted_graphs.hpp>
 
+#include <chunked/detail/platform/blocked_signals.hpp>
+
 #include <cuda.h>
 
 #include <atomic>
@@ -33,7 +35,7 @@ class context {
   /// It returns whether it has ended, and otherwise gets another turn.
   using work = std::function<bool()>;
 
-  context() : thread_([this] { run(); }) {}
+  context() : thread_(start()) {}
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context() = default;
@@ -87,6 +89,11 @@ class context {
   };
 
   static inline std::atomic<unsigned long long> last_id{};
+
+  std::thread start() {
+    const chunked::detail::blocked_signals inherited;
+    return std::thread([this] { run(); });
+  }
 
   static test::interpreted_gpu slow_gpu() {
     test::interpreted_gpu gpu;

@@ -187,7 +187,8 @@ CHUNKED_STAND_IN(cuStreamWaitEvent, CUstream, CUevent awaited, unsigned) {
 }
 
 CHUNKED_STAND_IN(cuStreamWriteValue32_v2, CUstream stream, CUdeviceptr to, cuuint32_t value,
-                 unsigned) {
+                 unsigned flags) {
+  if (flags != CU_STREAM_WRITE_VALUE_DEFAULT) return CUDA_ERROR_INVALID_VALUE;
   current().queue(stream,
                   [=](auto&) { *static_cast<volatile cuuint32_t*>(as_pointer(to)) = value; });
   return CUDA_SUCCESS;

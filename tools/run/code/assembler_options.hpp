@@ -48,6 +48,8 @@ inline std::string assembler_options(unsigned count, const CUjit_option* options
 /// For NVRTC and nvJitLink. Their other options have done their work once there is PTX.
 inline std::string assembler_options(const std::vector<std::string>& options) {
   std::string line;
+  bool is_for_debugging = false;
+  bool is_optimised = false;
   for (auto next = options.begin(); next != options.end();) {
     const std::string& option = *next++;
     const std::size_t begin = option.find_first_not_of(" -");
@@ -62,9 +64,11 @@ inline std::string assembler_options(const std::vector<std::string>& options) {
       line += ' ' + take_value();
     } else if (name == "fmad" || name == "fma") {
       const std::string value = take_value();
-      if (value == "false" || value == "0") line += " --fmad=false";
+      line += value == "false" || value == "0" ? " --fmad=false" : " --fmad=true";
     } else if (name == "G" || name == "g" || name == "device-debug") {
-      line += " -g";
+      is_for_debugging = true;
+    } else if (name == "dopt") {
+      is_optimised = true;
     } else if (name == "Ofc" || name == "Ofast-compile") {
       line += " -Ofc=" + take_value();
     } else if (name[0] == 'O') {
@@ -72,7 +76,9 @@ inline std::string assembler_options(const std::vector<std::string>& options) {
     }
   }
   std::replace(line.begin(), line.end(), ',', ' ');
-  return line;
+  const auto has = [&](const char* word) { return line.find(word) != std::string::npos; };
+  if (has("true") && has("false")) line += " --fmad-both-ways";
+  return is_for_debugging && !is_optimised ? line + " -g" : line;
 }
 
 }  // namespace chunked_run

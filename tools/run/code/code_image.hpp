@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,11 +40,13 @@ class code_image {
     if (!reason_.empty()) return;
     switch (format_of(image)) {
       case image_format::wrapper:
-        // It lies in the program or a library, whose runtime unloads the module before that goes.
         fat_binary_ = unwrap(image);
+        // The runtime unloads the module of a library's own code before that library goes.
+        if (file_at(fat_binary_.code.data()).path == nullptr) copy_fat_binary();
         break;
       case image_format::fat_binary:
-        fat_binary_.code = copy_ = fat_binary_at(image);
+        fat_binary_.code = fat_binary_at(image);
+        copy_fat_binary();
         break;
       case image_format::cubin:
         read_cubin(cubin_at(image), loader);
@@ -85,6 +88,11 @@ class code_image {
   }
 
  private:
+  void copy_fat_binary() {
+    fat_binary_.code = copies_.emplace_back(fat_binary_.code);
+    for (std::string_view& file : fat_binary_.linked_files) file = copies_.emplace_back(file);
+  }
+
   void read_cubin(std::string_view bytes, const loaded_file& loader) {
     source_ = the<compiled_code>().find(bytes);
     if (source_) return;
@@ -123,7 +131,7 @@ class code_image {
   // It has a reason, a source or a fat binary.
   std::string reason_;
   std::shared_ptr<const ptx_source> source_;
-  std::string copy_;
+  std::list<std::string> copies_;
   fatbin::module_image fat_binary_;
 
   mutable std::mutex mutex_;

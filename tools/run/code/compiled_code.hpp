@@ -4,6 +4,7 @@
 #include "system/process.hpp"
 
 #include <chunked/detail/entry/ptx_source.hpp>
+#include <chunked/detail/fatbin/cubin.hpp>
 #include <chunked/detail/xxh64.hpp>
 
 #include <pthread.h>
@@ -42,9 +43,12 @@ class compiled_code {
     pthread_atfork([] { the<compiled_code>().mutex_.lock(); }, unlock, unlock);
   }
 
+  /// The options of ptxas that the cubin notes, as from CUDA 13, go before those of `source`.
   void add(const void* cubin, ptx_source source) {
     if (format_of(cubin) != image_format::cubin) return;
     const fingerprint key = fingerprint_of(cubin_at(cubin));
+    if (const auto noted = fatbin::cubin<>(cubin_at(cubin)).ptxas_options(); !noted.empty())
+      source.ptxas_options = noted;
     auto kept = std::make_shared<const ptx_source>(std::move(source));
     const std::scoped_lock lock(mutex_);
     sources_[key] = std::move(kept);

@@ -1,6 +1,7 @@
 // Defines every hook but dlsym. exports.map lists those that the library shows to the process.
 
 #include "hooks/compilers.hpp"
+#include "hooks/graphs.hpp"
 #include "hooks/launches.hpp"
 #include "hooks/look_ups.hpp"
 #include "hooks/modules.hpp"

@@ -32,7 +32,10 @@ inline void note_use_of_cuda() {
 }
 
 inline void finish_at_exit() {
+  // A signal handler may exit in the middle of a hook, which may hold any lock.
+  if (own_calls::are_made()) is_switched_off = true;
   if (is_switched_off) return;
+  const own_calls own;
   the<watcher>().stop();
   if (the_settings().summary) the<accounts>().print_summary();
 }

@@ -2,6 +2,7 @@
 
 #include "hooks/compilers.hpp"
 #include "hooks/dlsym.hpp"
+#include "hooks/graphs.hpp"
 #include "hooks/launches.hpp"
 #include "hooks/lifetime.hpp"
 #include "hooks/modules.hpp"
@@ -51,11 +52,16 @@ inline const auto& all_hooks() {
       CHUNKED_RUN_HOOK(cuGraphLaunch),
       CHUNKED_RUN_HOOK(cuGraphLaunch_ptsz),
       CHUNKED_RUN_HOOK(cuGraphInstantiateWithParams),
-      CHUNKED_RUN_HOOK(cuGraphInstantiateWithParams_ptsz),
       CHUNKED_RUN_HOOK(cuGraphInstantiateWithFlags),
       CHUNKED_RUN_HOOK(cuGraphClone),
       CHUNKED_RUN_HOOK(cuGraphAddChildGraphNode),
       CHUNKED_RUN_HOOK(cuGraphKernelNodeGetParams_v2),
+      CHUNKED_RUN_HOOK(cuGraphKernelNodeSetParams_v2),
+      CHUNKED_RUN_HOOK(cuGraphExecKernelNodeSetParams_v2),
+      CHUNKED_RUN_HOOK(cuGraphNodeSetParams),
+      CHUNKED_RUN_HOOK(cuGraphExecNodeSetParams),
+      CHUNKED_RUN_HOOK(cuGraphNodeSetEnabled),
+      CHUNKED_RUN_HOOK(cuGraphExecUpdate_v2),
       CHUNKED_RUN_HOOK(cuModuleLoad),
       CHUNKED_RUN_HOOK(cuModuleLoadData),
       CHUNKED_RUN_HOOK(cuModuleLoadDataEx),

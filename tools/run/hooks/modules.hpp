@@ -56,7 +56,7 @@ inline void note_file(const kernel_table::place& loaded, const char* path, const
 /// alone. So it is tried again under the driver's.
 inline CUresult load_module(CUmodule* loaded, const void* image) {
   const CUresult status = CHUNKED_RUN_DRIVER(cuModuleLoadData)(loaded, image);
-  if (status != CUDA_ERROR_UNSUPPORTED_PTX_VERSION || !is_programs_call() ||
+  if (status != CUDA_ERROR_UNSUPPORTED_PTX_VERSION || own_calls::are_made() || !given_settings() ||
       format_of(image) != image_format::text) {
     return status;
   }

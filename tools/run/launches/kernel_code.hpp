@@ -17,10 +17,10 @@
 #include <cuda.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -60,19 +60,22 @@ class kernel_code {
 
   kernel_code(CUfunction function, std::shared_ptr<const code_image> image)
       : image_(std::move(image)), ptx_{{}, {}, function} {
-    ptx_.find_sources = [this] { return image_->sources_of(modules().describe(ptx_.loaded)); };
+    ptx_.find_sources = [this] {
+      if (before_rewrite() != nullptr) (*before_rewrite())();
+      return image_->sources_of(modules().describe(ptx_.loaded));
+    };
   }
 
   /// Empty if it can be sliced. The first call reads the PTX, but compiles nothing.
-  const std::string& why_left_alone(const parameter_list& parameters,
-                                    const launch_request& request) {
+  const std::string& why_left_alone(const parameter_list& parameters, const launch_request& request,
+                                    launch_history& history) {
     const std::scoped_lock lock(mutex_);
     if (std::exchange(is_surveyed_, true)) return reason_;
     try {
       const cudaFuncAttributes built = modules().attributes(ptx_.loaded);
       reason_ = image_->why_without_ptx(
           {static_cast<unsigned>(built.ptxVersion), static_cast<unsigned>(built.binaryVersion)});
-      if (reason_.empty()) survey(call(*this, parameters, request).get());
+      if (reason_.empty()) survey(call(*this, parameters, request).get(), history);
     } catch (const std::exception& refusal) {
       reason_ = message_of(refusal);
     }
@@ -81,8 +84,8 @@ class kernel_code {
 
   // The others follow why_left_alone().
 
-  /// Whether it has a loop that may wait for another kernel, or for the host.
-  [[nodiscard]] bool may_wait() const { return may_wait_; }
+  /// Whether it has a loop that may wait for another kernel, or for the host. Nothing if unknown.
+  [[nodiscard]] std::optional<bool> may_wait() const { return may_wait_; }
 
   /// Whether the launch has only loops that the rewriter knows to be short, and few waves.
   bool is_provably_short(const detail::rewritten_call& launch) {
@@ -102,18 +105,18 @@ class kernel_code {
     return detail::volume(grid) <= waves * static_cast<std::uint64_t>(resident_);
   }
 
-  /// Whether a job of this shape has been set up on this stream, so that another loads nothing.
-  [[nodiscard]] bool has_run_like(const detail::launch_config& config) {
-    const std::scoped_lock lock(mutex_);
-    return std::count(set_ups_.begin(), set_ups_.end(), set_up_for(config)) != 0;
+  /// As prepare_rewritten(). It first calls `check`, which may throw, if it has to load anything.
+  static const char* prepare(const detail::rewritten_call& launch, const chunked::options& given,
+                             const std::function<void()>& check) {
+    struct scope {
+      ~scope() { before_rewrite() = nullptr; }
+    } const checking;
+    before_rewrite() = &check;
+    return detail::prepare_rewritten<void>(launch, given);
   }
 
-  /// @param job Null unless it is queued.
-  void note_job(const detail::launch_config& config, launch_key key,
-                const std::shared_ptr<detail::job_handle>& job) {
+  void note_job(launch_key key, const std::shared_ptr<detail::job_handle>& job) {
     const std::scoped_lock lock(mutex_);
-    if (std::count(set_ups_.begin(), set_ups_.end(), set_up_for(config)) == 0)
-      set_ups_[next_set_up_++ % set_ups_.size()] = set_up_for(config);
     last_job_ = {key, job};
   }
 
@@ -129,21 +132,21 @@ class kernel_code {
   }
 
  private:
-  using set_up = std::array<std::uint64_t, 4>;
-
   /// Without a poll, a thread runs some 100,000 cycles' worth of instructions at most.
   static constexpr duration longest_short_wave{1e-3};
 
   static detail::driver_modules<>& modules() { return detail::driver_modules<>::of_module(); }
 
-  static set_up set_up_for(const detail::launch_config& config) {
-    return {reinterpret_cast<std::uintptr_t>(config.stream), detail::volume(config.grid),
-            detail::volume(config.block), config.shared_bytes};
+  /// The engine fetches the PTX for each rewrite, on the thread that needs that.
+  static const std::function<void()>*& before_rewrite() {
+    thread_local const std::function<void()>* check = nullptr;
+    return check;
   }
 
-  void survey(const detail::rewritten_call& first) {
+  void survey(const detail::rewritten_call& first, launch_history& history) {
     detail::ptx::rewritten_kernel found = detail::survey_rewritten<void>(first);
-    may_wait_ = found.may_wait || found.slicing == detail::ptx::slicing::not_at_all;
+    for (const std::size_t argument : found.undeciding) history.ignore(argument);
+    if (found.slicing != detail::ptx::slicing::not_at_all) may_wait_ = found.may_wait;
     if (found.slicing == detail::ptx::slicing::not_at_all) {
       reason_ = "it has " + found.construct;
     } else if (found.slicing == detail::ptx::slicing::between_blocks && found.construct.empty()) {
@@ -157,14 +160,12 @@ class kernel_code {
   std::mutex mutex_;  ///< Guards what follows. The survey's results then stay as they are.
   bool is_surveyed_{};
   std::string reason_;
-  bool may_wait_ = true;
+  std::optional<bool> may_wait_;
   std::optional<detail::ptx::trip_assumptions> is_short_if_;
 
   std::vector<detail::ptx::value_range> ranges_;
   std::pair<std::uint64_t, std::size_t> last_shape_;
   int resident_{};
-  std::array<set_up, 16> set_ups_{};
-  std::size_t next_set_up_{};
   std::pair<launch_key, std::weak_ptr<detail::job_handle>> last_job_;
 };
 

@@ -17,7 +17,7 @@
 
 namespace chunked_run {
 
-/// A hash of a launch's shape, and of those of its arguments that are not addresses.
+/// A hash of a launch's shape, and of the numbers among its arguments that may decide its length.
 using launch_key = std::uint64_t;
 
 /// The part of the budget within which a launch is short.
@@ -33,7 +33,7 @@ class launch_history {
       for (std::size_t at = 0; at < sizes[argument]; at += word_bytes)
         words_.push_back({argument, at, std::min(word_bytes, sizes[argument] - at)});
     }
-    holds_address_ = std::vector<std::atomic<bool>>(words_.size());
+    roles_ = std::vector<std::atomic<role>>(words_.size());
   }
 
   /// For a request that fits the parameters.
@@ -47,11 +47,19 @@ class launch_history {
     add(std::uint64_t{grid.x} << 32 | grid.y << 16 | grid.z);
     add(shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
     for (std::size_t i = 0; i < words_.size(); ++i) {
+      const role known = roles_[i].load(relaxed);
+      if (known == role::undeciding) continue;
       const std::uint64_t value = read(request, words_[i]);
-      const bool is_address = may_be_address(value) && holds_address_[i].load(relaxed);
-      add(is_address ? ~std::uint64_t{0} : value);
+      add(known == role::address && may_be_address(value) ? ~std::uint64_t{0} : value);
     }
     return key;
+  }
+
+  /// For a parameter that has no bearing on any branch, such as a step's number or a seed.
+  void ignore(std::size_t argument) {
+    for (std::size_t i = 0; i < words_.size(); ++i) {
+      if (words_[i].argument == argument) roles_[i] = role::undeciding;
+    }
   }
 
   /// Asks the driver which words of the arguments are addresses. That is slow, and so only the
@@ -62,10 +70,10 @@ class launch_history {
     for (std::size_t i = 0; i < words_.size(); ++i) {
       const std::uint64_t value = read(request, words_[i]);
       unsigned type = 0;
-      if (!holds_address_[i] && may_be_address(value) &&
+      if (roles_[i] == role::number && may_be_address(value) &&
           CHUNKED_RUN_DRIVER(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                                     value) == CUDA_SUCCESS) {
-        holds_address_[i] = true;
+        roles_[i] = role::address;
       }
     }
   }
@@ -89,6 +97,8 @@ class launch_history {
   }
 
  private:
+  enum class role : std::uint8_t { number, address, undeciding };
+
   /// A part of an argument.
   struct word {
     std::size_t argument;
@@ -125,7 +135,7 @@ class launch_history {
 
   const parameter_list* parameters_;
   std::vector<word> words_;
-  std::vector<std::atomic<bool>> holds_address_;
+  std::vector<std::atomic<role>> roles_;  ///< For each word.
   std::atomic<unsigned> searches_{};
   std::array<std::atomic<std::uint32_t>, 2048> entries_{};
 };

@@ -4,6 +4,7 @@
 #include "launches/kernel_code.hpp"
 #include "launches/kernel_table.hpp"
 #include "launches/launch_request.hpp"
+#include "launches/load_guard.hpp"
 #include "launches/recent_kernels.hpp"
 #include "system/driver.hpp"
 #include "system/process.hpp"
@@ -18,19 +19,16 @@
 #include <chunked/detail/cuda/runtime_api.hpp>
 #include <chunked/detail/entry/job_handle.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
-#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/options.hpp>
 
 #include <cuda.h>
 
-#include <algorithm>
-#include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
 namespace chunked_run {
 
@@ -49,9 +47,6 @@ class launch_router {
   }
 
  private:
-  /// How long a kernel that may be waiting for this launch can delay it.
-  static constexpr std::chrono::seconds longest_wait{1};
-
   void route() {
     const detail::context_id context = current_context_id();
     if (context == 0 || request_->handle == nullptr) return;
@@ -61,15 +56,19 @@ class launch_router {
     if (!site_.of || !site_.of->parameters.fits(*request_)) return;
     site_.resources = the<contexts>().current(context);
     site_.stream = request_->config.stream;
-    site_.may_wait = true;
+    turn_ = site_.resources->take_turn(site_.stream);
     kernel& launched = *site_.of;
     launched.history.find_addresses(*request_);
-    site_.key = launched.history.key_of(*request_);
+    if (!launched.why_left_alone.empty()) {
+      site_.key = launched.history.key_of(*request_);
+      return leave_alone(launched.why_left_alone);
+    }
 
-    if (!launched.why_left_alone.empty()) return leave_alone(launched.why_left_alone);
     code_ = launched.code_in(context, request_->handle);
     if (!code_) return;
-    const std::string& why = code_->why_left_alone(launched.parameters, *request_);
+    const std::string& why =
+        code_->why_left_alone(launched.parameters, *request_, launched.history);
+    site_.key = launched.history.key_of(*request_);
     site_.may_wait = code_->may_wait();
     if (!why.empty()) return leave_alone(why);
     if (request_->unknown_attribute) {
@@ -124,16 +123,13 @@ class launch_router {
     const std::optional<bool> captures = is_capturing();
     if (!captures) return;
     if (!is_in_streams_context()) return run_whole("its stream is not of the current context");
-    if (!code_->has_run_like(call.config) && !may_load()) {
-      return run_whole(
-          "loading its sliced form would wait for a running kernel, which may be waiting for it");
-    }
     // A graph has no host to rest for it.
     chunked::options given = options_with(*captures ? 1 : the_settings().duty);
     try {
       detail::rewritten_call set_up = call;
       set_up.config.stream = site_.resources->set_up_stream();
-      if (const char* const obstacle = detail::prepare_rewritten<void>(set_up, given)) {
+      if (const char* const obstacle =
+              kernel_code::prepare(set_up, given, [this] { check_may_load(site_); })) {
         return run_whole(std::string("it has ") + obstacle);
       }
       *captures ? record(call, given) : run_job(call, given);
@@ -161,7 +157,6 @@ class launch_router {
       status_ = failure.code() != cudaSuccess ? static_cast<CUresult>(failure.code())
                                               : CUDA_ERROR_UNKNOWN;
     }
-    code_->note_job(call.config, site_.key, nullptr);
     the<watcher>().follow_graphs();
   }
 
@@ -192,23 +187,10 @@ class launch_router {
            owner == site_.resources->context.handle;
   }
 
-  /// Loading a module waits for all work in the context. That would never end if a kernel there
-  /// waits for this launch, or for what the program does after it.
-  [[nodiscard]] bool may_load() const {
-    for (const auto& other : the<watcher>().all()) {
-      if (!other->site.may_wait || other->site.resources != site_.resources) continue;
-      if (other->is_unfinished()) the<watcher>().catch_up();
-      while (other->is_unfinished()) {
-        if (host_clock::now() - other->made_at > longest_wait) return false;
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
-      }
-    }
-    return true;
-  }
-
   const launch_request* request_;
   const pass_function* pass_;
   launch_site site_;
+  std::unique_lock<std::mutex> turn_;
   std::shared_ptr<kernel_code> code_;
   std::optional<CUresult> status_;  ///< Set once the launch has been made, or has failed for good.
 };

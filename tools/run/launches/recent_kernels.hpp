@@ -4,6 +4,7 @@
 #include "launches/kernel_table.hpp"
 #include "launches/launch_request.hpp"
 #include "system/process.hpp"
+#include "watching/sliced_launch.hpp"
 #include "watching/watcher.hpp"
 
 #include <cuda.h>
@@ -23,6 +24,7 @@ class recent_kernels {
     return known.handle == request.handle &&
            known.generation == kernel_table::generation.load(std::memory_order_acquire) &&
            !watcher::wants_sample.load(std::memory_order_relaxed) &&
+           sliced_launch::being_queued.load(std::memory_order_relaxed) == 0 &&
            known.of->parameters.fits(request) &&
            known.of->history.has_been_short(known.of->history.key_of(request));
   }

@@ -10,7 +10,10 @@
 // Calls the CUDA driver that the program has loaded. This library never loads one itself.
 namespace chunked_run {
 
-inline void* driver_symbol(const char* name) { return symbol_in("libcuda.so.1", name); }
+/// The driver then stays loaded, so that the address lasts.
+inline void* driver_symbol(const char* name) {
+  return symbol_in("libcuda.so.1", name, RTLD_NODELETE);
+}
 
 template <class Signature>
 class driver_function;

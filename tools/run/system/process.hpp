@@ -3,12 +3,11 @@
 #include "settings.hpp"
 
 #include <chunked/detail/console/status_line.hpp>
+#include <chunked/detail/platform/blocked_signals.hpp>
 #include <chunked/detail/text.hpp>
 
-#include <pthread.h>
-
+#include <cfenv>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <optional>
@@ -44,12 +43,21 @@ inline const std::optional<settings>& given_settings() {
 inline const settings& the_settings() { return *given_settings(); }
 
 /// While it lives, the thread's calls of CUDA are the launcher's own, and pass the hooks untouched.
+/// Its arithmetic neither meets the program's traps nor sets the program's flags.
 class own_calls {
  public:
-  own_calls() : were_made_(std::exchange(are_made(), true)) {}
+  own_calls() : were_made_(std::exchange(are_made(), true)) {
+    std::fegetenv(&programs_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+
   own_calls(const own_calls&) = delete;
   own_calls& operator=(const own_calls&) = delete;
-  ~own_calls() { are_made() = were_made_; }
+
+  ~own_calls() {
+    std::fesetenv(&programs_);
+    are_made() = were_made_;
+  }
 
   static bool& are_made() {
     thread_local bool are = false;
@@ -58,29 +66,13 @@ class own_calls {
 
  private:
   bool were_made_;
-};
-
-/// While it lives, the thread takes no signal.
-class blocked_signals {
- public:
-  blocked_signals() {
-    sigset_t all{};
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-
-  blocked_signals(const blocked_signals&) = delete;
-  blocked_signals& operator=(const blocked_signals&) = delete;
-  ~blocked_signals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
+  std::fenv_t programs_{};
 };
 
 /// The thread runs until the process ends, and takes none of the program's signals.
 template <class Run>
 void start_thread(Run run) {
-  const blocked_signals inherited;
+  const chunked::detail::blocked_signals inherited;
   std::thread([run] {
     const own_calls own;
     run();

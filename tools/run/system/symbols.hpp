@@ -53,9 +53,9 @@ inline bool is_in_this_library(const void* address) {
 }
 
 /// What a library that is loaded, or one that it needs, defines under this name. Null for none.
-inline void* symbol_in(const char* library, const char* name) {
+inline void* symbol_in(const char* library, const char* name, int flags = 0) {
   if (library == nullptr || *library == '\0') return nullptr;
-  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD | flags);
   if (handle == nullptr) return nullptr;
   void* const found = system_dlsym(handle, name);
   dlclose(handle);

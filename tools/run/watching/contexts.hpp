@@ -61,6 +61,16 @@ class context_resources {
   void give_back(const launch_timer& timer) { put(timers_, timer); }
   void give_back(const launch_mark& mark) { put(marks_, mark); }
 
+  /// Keeps the launches of other threads out of a stream. One would otherwise run between the
+  /// slices of a job that blocks, or be timed with another.
+  std::unique_lock<std::mutex> take_turn(cudaStream_t stream) {
+    if (stream == CU_STREAM_PER_THREAD) return {};
+    std::unique_lock lock(mutex_);
+    std::mutex& of_stream = turns_[stream == CU_STREAM_LEGACY ? nullptr : stream];
+    lock.unlock();
+    return std::unique_lock(of_stream);
+  }
+
   /// For the copies that loading a rewritten kernel waits for.
   cudaStream_t set_up_stream() {
     if (set_up_stream_ == nullptr) set_up_stream_ = cuda().create_urgent_stream();
@@ -109,6 +119,7 @@ class context_resources {
   std::mutex mutex_;  ///< Guards what follows.
   std::vector<launch_timer> timers_;
   std::vector<launch_mark> marks_;
+  std::map<cudaStream_t, std::mutex> turns_;
 };
 
 /// The contexts in which the program has loaded or launched something.

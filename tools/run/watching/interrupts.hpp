@@ -83,7 +83,7 @@ class interrupts {
         job->leave_untold();
       }
     }
-    if (!the<accounts>().recorded().empty())
+    if (the<accounts>().has_recorded())
       say("Ctrl-C cancels the kernels of any graph that is running, so its results are "
           "incomplete.");
   }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "system/process.hpp"
 #include "system/symbols.hpp"
+
+#include <chunked/detail/platform/blocked_signals.hpp>
 
 #include <sched.h>
 #include <semaphore.h>
@@ -71,7 +72,7 @@ class signal_wrapper {
       if (is_owner) is_locked = false;
     }
 
-    blocked_signals blocked;
+    chunked::detail::blocked_signals blocked;
     bool is_owner = getpid() == owner;
   };
 

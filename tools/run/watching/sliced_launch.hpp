@@ -31,6 +31,9 @@ namespace chunked_run {
 /// A launch that runs as a job of the engine: a queued one, or one that blocks its caller.
 class sliced_launch final : public watched_launch {
  public:
+  /// While any is, even a short launch has to wait for its turn in its stream.
+  static inline std::atomic<unsigned> being_queued{};
+
   sliced_launch(launch_site where, std::shared_ptr<kernel_code> code)
       : watched_launch(std::move(where)), code_(std::move(code)) {}
 
@@ -40,10 +43,13 @@ class sliced_launch final : public watched_launch {
       const std::scoped_lock lock(mutex_);
       latest_ = update;
     };
+    ++being_queued;
     mark(launch_mark::running);
     CUresult status = CUDA_SUCCESS;
     try {
-      status = given.duty_cycle < 1 ? run_blocking(call, given) : queue(call, given);
+      status = given.duty_cycle < 1
+                   ? take_result([&] { return detail::run_rewritten(call, &std::as_const(given)); })
+                   : queue(call, given);
     } catch (...) {
       end(false);
       throw;
@@ -69,17 +75,14 @@ class sliced_launch final : public watched_launch {
  private:
   void end(bool is_queued) {
     mark(launch_mark::ended);
+    --being_queued;
     hand_over(is_queued);
   }
 
   CUresult queue(const detail::rewritten_call& call, const chunked::options& given) {
+    std::shared_ptr<detail::job_handle> job;
     try {
-      std::shared_ptr<detail::job_handle> job =
-          detail::queue_rewritten<void>(call, &given, nullptr);
-      code_->note_job(call.config, site.key, job);
-      const std::scoped_lock lock(mutex_);
-      job_ = std::move(job);
-      return CUDA_SUCCESS;
+      job = detail::queue_rewritten<void>(call, &given, nullptr);
     } catch (const chunked::error& failure) {
       // These two come before the job is in its stream. Any other may have come after.
       if (failure.kind() == chunked::failure::misuse || failure.code() == cudaErrorMemoryAllocation)
@@ -88,12 +91,20 @@ class sliced_launch final : public watched_launch {
     } catch (const std::exception& failure) {
       return fail_launch(chunked::error(chunked::failure::cuda, failure.what()));
     }
+    code_->note_job(site.key, job);
+    std::unique_lock lock(mutex_);
+    job_ = job;
+    lock.unlock();
+    // Under a watchdog it has run by now, and the program can still be told of a failure.
+    const chunked::progress reached = job->latest();
+    if (!detail::is_last_update(reached) || reached.fraction >= 1) return CUDA_SUCCESS;
+    return take_result([&] { return job->wait(); });
   }
 
-  CUresult run_blocking(const detail::rewritten_call& call, const chunked::options& given) {
+  template <class Run>
+  CUresult take_result(const Run& run_to_end) {
     try {
-      result_ = detail::run_rewritten(call, &given);
-      code_->note_job(call.config, site.key, nullptr);
+      result_ = run_to_end();
       return CUDA_SUCCESS;
     } catch (const chunked::error& failure) {
       // The program learns of a fault when it waits, as it does after a plain launch.
@@ -142,16 +153,16 @@ class sliced_launch final : public watched_launch {
     try {
       if (job_) result_ = job_->wait();
     } catch (const chunked::error& failure) {
-      if (!has_broken_context(failure)) tell_of_failure(failure);
+      if (!has_broken_context(failure)) end_process(failure);
     }
     if (result_) note_result(*result_);
     return true;
   }
 
   /// The program was told that the launch had been made, and CUDA may tell it nothing else.
-  void tell_of_failure(const chunked::error& failure) const {
+  [[noreturn]] void end_process(const chunked::error& failure) const {
     say(site.of->account.name + " has not run to its end: " + message_of(failure));
-    if (failure.code() == cudaSuccess) _exit(status_own_failure);
+    _exit(status_own_failure);
   }
 
   void note_result(const chunked::report& result) {

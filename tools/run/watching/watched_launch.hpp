@@ -6,6 +6,7 @@
 #include "watching/contexts.hpp"
 
 #include <chunked/detail/cuda/runtime_api.hpp>
+#include <chunked/detail/diagnostics/cuda_failure.hpp>
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -25,7 +26,7 @@ struct launch_site {
   cudaStream_t stream{};
   std::shared_ptr<kernel> of;
   launch_key key{};
-  bool may_wait{};  ///< For another kernel, or for the host.
+  std::optional<bool> may_wait{};  ///< As kernel_code::may_wait().
 };
 
 /// A launch whose end the watcher waits for. Other threads may look at it while the launching
@@ -73,8 +74,14 @@ class watched_launch {
  protected:
   void mark(launch_mark::value reached) const {
     if (!mark_) return;
-    CHUNKED_RUN_DRIVER(cuStreamWriteValue32_v2)(site.stream, mark_->on_device, reached,
-                                                CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
+    const CUresult status = CHUNKED_RUN_DRIVER(cuStreamWriteValue32_v2)(
+        site.stream, mark_->on_device, reached, CU_STREAM_WRITE_VALUE_DEFAULT);
+    // After a fault the launch fails too.
+    const auto code = static_cast<cudaError_t>(status);
+    if (code == cudaSuccess || detail::classify(code) != chunked::failure::cuda) return;
+    static std::atomic<bool> is_told{};
+    if (!is_told.exchange(true))
+      say("--limit cannot time " + site.of->account.name + ": " + cudaGetErrorString(code) + ".");
   }
 
   /// From here on the watcher may use all that the launching thread has left.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chunked/detail/ptx/analyses/call_graph.hpp>
+#include <chunked/detail/ptx/analyses/deciding_parameters.hpp>
 #include <chunked/detail/ptx/analyses/obstacles.hpp>
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/module_writer.hpp>
@@ -79,6 +80,8 @@ class rewriter {
       callees.run();
       plan_.stand_ins = callees.stand_ins();
       remove_dead_code(kernel().code);
+      if (settings.finds_undeciding)
+        result_.undeciding = undeciding_parameters<Lazy>(kernel().code, kernel().parameters);
       const std::unique_ptr<state_describer> describer =
           settings.saving != nullptr ? settings.saving->make_describer() : nullptr;
       plan_.describer = describer.get();

@@ -45,6 +45,7 @@ struct rewrite_settings {
   bool has_many_waves{};
   /// If not null, loops may be taken for short that are so in this launch.
   const launch_values* launch{};
+  bool finds_undeciding{};
 };
 
 /// An entry of the rewritten module's table of addresses.
@@ -67,6 +68,8 @@ struct rewritten_kernel {
   std::string construct{};
   /// Whether a block may wait for another, so that no fewer may fit on the device than before.
   bool may_wait{};
+  /// If the settings ask for it, what undeciding_parameters() gives.
+  id_list undeciding{};
 
   // The others are for a kernel that is sliced at all.
   std::string text{};

@@ -4,6 +4,7 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/graph_api.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/platform/blocked_signals.hpp>
 #include <chunked/detail/platform/shared_library.hpp>
 #include <chunked/detail/queue/context_queue.hpp>
 
@@ -51,6 +52,7 @@ class queue_registry {
   void prepare_to_listen() {
     const std::scoped_lock lock(mutex_);
     if (listener_.joinable() || is_exiting_) return;
+    [[maybe_unused]] const blocked_signals inherited;
     // For a lambda, a shared library would export the thread's code.
     listener_ = std::thread(+[] { of_module().listen(); });
   }

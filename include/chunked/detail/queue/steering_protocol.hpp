@@ -24,7 +24,7 @@ namespace chunked::detail {
 /// Times in floats are nanoseconds. The ends keep one from becoming 0, which means none, or
 /// infinite.
 inline float as_steered_time(duration time) {
-  return static_cast<float>(std::clamp(time.count() * 1e9, 1.0, 1e18));
+  return static_cast<float>(std::clamp(time.count(), 1e-9, 1e9) * 1e9);
 }
 
 /// What a control has asked of its jobs. The host changes it at any time in mapped memory, and then

@@ -116,7 +116,7 @@ class prepared_kernel {
     check_call(call);
     const ptx::launch_values launch = values_of(call);
     ptx::rewrite_settings settings;
-    settings.has_many_waves = true;
+    settings.has_many_waves = settings.finds_undeciding = true;
     settings.launch = &launch;
     return original_->rewrite(settings);
   }
