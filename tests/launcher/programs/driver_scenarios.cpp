@@ -88,6 +88,7 @@ struct churn_arguments {
     void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, this, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                      CU_LAUNCH_PARAM_END};
     void* arguments[] = {&values, &trips};
+    // NOLINTNEXTLINE(readability-suspicious-call-argument)
     check(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream,
                          is_packed ? nullptr : arguments, is_packed ? extra : nullptr));
   }
@@ -270,12 +271,12 @@ void from_nvjitlink(int trips) {
 void look_ups(int /*trips*/) {
   for (const char* const name : {"dlsym", "cuLaunchKernel", "cuLinkNothing", "nvJitLinkCreate"}) {
     for (void* const handle : {RTLD_NEXT, RTLD_DEFAULT, dlopen("libm.so.6", RTLD_NOW)}) {
+      const void* const first = dlsym(RTLD_DEFAULT, name);
       const void* const found = dlsym(handle, name);
-      const bool is_first = found == dlsym(RTLD_DEFAULT, name);
-      static_cast<void>(dlsym(handle, name));
       std::printf("%s: %s, %s\n", name, found == nullptr ? "missing" : "found",
                   dlerror() != nullptr ? "an error" : "no error");
-      if (handle == RTLD_NEXT) std::printf("the next is the first: %s\n", is_first ? "yes" : "no");
+      if (handle == RTLD_NEXT)
+        std::printf("the next is the first: %s\n", found == first ? "yes" : "no");
     }
   }
 }

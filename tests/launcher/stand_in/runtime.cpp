@@ -140,17 +140,18 @@ cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 bloc
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
                                 void** arguments) {
-  const auto& [grid, block, shared_bytes, stream, attributes, count] = *config;
+  const dim3 grid = config->gridDim;
+  const dim3 block = config->blockDim;
   const CUlaunchConfig same{grid.x,
                             grid.y,
                             grid.z,
                             block.x,
                             block.y,
                             block.z,
-                            static_cast<unsigned>(shared_bytes),
-                            stream,
-                            reinterpret_cast<CUlaunchAttribute*>(attributes),
-                            count};
+                            static_cast<unsigned>(config->dynamicSmemBytes),
+                            config->stream,
+                            reinterpret_cast<CUlaunchAttribute*>(config->attrs),
+                            config->numAttrs};
   return CHUNKED_CALL(cuLaunchKernelEx, &same, kernel_for(kernel), arguments, nullptr);
 }
 

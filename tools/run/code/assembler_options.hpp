@@ -45,34 +45,44 @@ inline std::string assembler_options(unsigned count, const CUjit_option* options
   return line;
 }
 
+struct compiler_option {
+  std::string name;  ///< Without its dashes.
+  std::string value;
+};
+
+/// A value follows an equals sign or a space, or is the next text.
+inline std::vector<compiler_option> split_options(const std::vector<std::string>& texts) {
+  std::vector<compiler_option> options;
+  bool lacks_value = false;
+  for (const std::string& text : texts) {
+    const std::size_t begin = text.find_first_not_of(" -");
+    if (lacks_value && (begin == 0 || options.back().name.find("ptxas") != std::string::npos)) {
+      options.back().value = text;
+      lacks_value = false;
+    } else if (begin != std::string::npos) {
+      const std::size_t end = text.find_first_of("= ", begin);
+      lacks_value = end == std::string::npos;
+      options.push_back({text.substr(begin, end - begin), lacks_value ? "" : text.substr(end + 1)});
+    }
+  }
+  return options;
+}
+
 /// For NVRTC and nvJitLink. Their other options have done their work once there is PTX.
 inline std::string assembler_options(const std::vector<std::string>& options) {
   std::string line;
   bool is_for_debugging = false;
   bool is_optimised = false;
-  for (auto next = options.begin(); next != options.end();) {
-    const std::string& option = *next++;
-    const std::size_t begin = option.find_first_not_of(" -");
-    if (begin == 0 || begin == std::string::npos) continue;
-    const std::size_t end = option.find_first_of("= ", begin);
-    const std::string name = option.substr(begin, end - begin);
-    const auto take_value = [&] {
-      if (end != std::string::npos) return option.substr(end + 1);
-      return next != options.end() ? *next++ : std::string();
-    };
+  for (const auto& [name, value] : split_options(options)) {
+    is_for_debugging |= name == "G" || name == "g" || name == "device-debug";
+    is_optimised |= name == "dopt";
     if (name == "Xptxas" || name == "ptxas-options") {
-      line += ' ' + take_value();
+      line += ' ' + value;
     } else if (name == "fmad" || name == "fma") {
-      const std::string value = take_value();
       line += value == "false" || value == "0" ? " --fmad=false" : " --fmad=true";
-    } else if (name == "G" || name == "g" || name == "device-debug") {
-      is_for_debugging = true;
-    } else if (name == "dopt") {
-      is_optimised = true;
-    } else if (name == "Ofc" || name == "Ofast-compile") {
-      line += " -Ofc=" + take_value();
     } else if (name[0] == 'O') {
-      line += ' ' + option;
+      line += name == "Ofast-compile" ? " -Ofc" : " -" + name;
+      line += ' ' + value;
     }
   }
   std::replace(line.begin(), line.end(), ',', ' ');

@@ -30,8 +30,8 @@ inline image_format format_of(const void* image) {
 
 inline std::string_view fat_binary_at(const void* image) {
   const std::string_view header(static_cast<const char*>(image), 16);
-  return {header.data(), fatbin::number_at<std::uint16_t>(header, 6) +
-                             fatbin::number_at<std::uint64_t>(header, 8)};
+  return {static_cast<const char*>(image), fatbin::number_at<std::uint16_t>(header, 6) +
+                                               fatbin::number_at<std::uint64_t>(header, 8)};
 }
 
 /// A cubin ends with its tables of sections and segments.
@@ -42,7 +42,7 @@ inline std::string_view cubin_at(const void* image) {
            std::uint64_t{fatbin::number_at<std::uint16_t>(header, entry_size_at)} *
                fatbin::number_at<std::uint16_t>(header, entry_size_at + 2);
   };
-  return {header.data(), std::max(table_end(32, 54), table_end(40, 58))};
+  return {static_cast<const char*>(image), std::max(table_end(32, 54), table_end(40, 58))};
 }
 
 /// See <chunked/detail/fatbin/wrappers.hpp>.

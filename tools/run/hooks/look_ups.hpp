@@ -29,7 +29,7 @@ extern "C" CUresult cuGetProcAddress(const char* name, void** found, int version
 namespace chunked_run {
 
 struct hook {
-  std::string_view name;  ///< A literal, and so followed by a null.
+  const char* name;
   void* replacement;
   std::atomic<void*>* original{};  ///< Null for a function of the driver's.
 };
@@ -37,7 +37,7 @@ struct hook {
 inline const auto& all_hooks() {
 #define CHUNKED_RUN_HOOK(name) \
   hook { #name, reinterpret_cast<void*>(&(name)) }
-  const auto compiler = [](std::string_view name, auto* replacement, std::atomic<void*>& original) {
+  const auto compiler = [](const char* name, auto* replacement, std::atomic<void*>& original) {
     return hook{name, reinterpret_cast<void*>(replacement), &original};
   };
   static const std::array all{
@@ -104,7 +104,7 @@ inline const hook* hook_named(std::string_view name) {
 /// A hook takes the place only of the very function that it calls. So another version of that, or
 /// another library's function of the same name, is left as it is.
 inline bool stands_for(const hook& own, void* function) {
-  if (own.original == nullptr) return function == driver_symbol(own.name.data());
+  if (own.original == nullptr) return function == driver_symbol(own.name);
   void* first = nullptr;
   return own.original->compare_exchange_strong(first, function) || first == function;
 }

@@ -91,18 +91,17 @@ class kernel_code {
   bool is_provably_short(const detail::rewritten_call& launch) {
     const std::scoped_lock lock(mutex_);
     if (!is_short_if_) return false;
-    const auto& [grid, block, shared_bytes, stream, cooperative] = launch.config;
     if (!is_short_if_->hold_for(detail::values_of(launch), ranges_)) return false;
-    const std::pair shape(detail::volume(block), shared_bytes);
+    const std::pair shape(detail::volume(launch.config.block), launch.config.shared_bytes);
     if (shape != last_shape_) {
       resident_ = modules().blocks_per_multiprocessor(ptx_.loaded, static_cast<int>(shape.first),
-                                                      shared_bytes) *
+                                                      shape.second) *
                   detail::device_attribute(cudaDevAttrMultiProcessorCount);
       last_shape_ = shape;
     }
     const auto waves = static_cast<std::uint64_t>(
         std::min(the_settings().budget * short_share / longest_short_wave, 1e6));
-    return detail::volume(grid) <= waves * static_cast<std::uint64_t>(resident_);
+    return detail::volume(launch.config.grid) <= waves * static_cast<std::uint64_t>(resident_);
   }
 
   /// As prepare_rewritten(). It first calls `check`, which may throw, if it has to load anything.

@@ -38,14 +38,15 @@ class launch_history {
 
   /// For a request that fits the parameters.
   [[nodiscard]] launch_key key_of(const launch_request& request) const {
-    const auto& [grid, block, shared_bytes, stream, cooperative] = request.config;
+    const dim3 grid = request.config.grid;
+    const dim3 block = request.config.block;
     launch_key key = 0;
     const auto add = [&key](std::uint64_t value) {
       key = (key ^ value) * 0x9E37'79B9'7F4A'7C15;
       key ^= key >> 32;
     };
     add(std::uint64_t{grid.x} << 32 | grid.y << 16 | grid.z);
-    add(shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
+    add(request.config.shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
     for (std::size_t i = 0; i < words_.size(); ++i) {
       const role known = roles_[i].load(relaxed);
       if (known == role::undeciding) continue;
