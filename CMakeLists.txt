@@ -13,6 +13,10 @@ cmake_dependent_option(CHUNKED_BUILD_LAUNCHER "Build the command chunked-run" ${
 
 set(chunked_oldest_toolkit 12.0)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
 if(CHUNKED_BUILD_EXAMPLES OR CHUNKED_BUILD_TESTS OR CHUNKED_BUILD_BENCHMARKS)
   include(cmake/dependencies.cmake)
   include(cmake/own_targets.cmake)

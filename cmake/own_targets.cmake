@@ -1,9 +1,5 @@
 # Settings for the project's own programs. None of them reaches a user of the library.
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
-endif()
-
 set(chunked_chooses_architectures OFF)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(chunked_chooses_architectures ON)
