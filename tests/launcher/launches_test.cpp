@@ -196,8 +196,9 @@ TEST_CASE("a kernel that waits also gets a launch that needs a second sliced for
 
 TEST_CASE("no launch of another thread comes between the slices of one that blocks") {
   const test::launcher_shell sh;
+  const std::string scenario = GENERATE("in_one_stream", "graph_in_one_stream");
   const std::string watched = sh.is_stand_in ? "env STAND_IN_WATCHDOG=1 " : "";
-  static_cast<void>(sh.compare(GENERATE("", "--duty 0.5"), watched + sh.runtime("in_one_stream")));
+  static_cast<void>(sh.compare(GENERATE("", "--duty 0.5"), watched + sh.runtime(scenario)));
 }
 
 TEST_CASE("a program may trap floating-point errors, and wait for a signal", "[stand-in]") {

@@ -102,6 +102,15 @@ TEST_CASE(
              ContainsSubstring("results are incomplete") && !ContainsSubstring("mix"));
 }
 
+TEST_CASE("a launch after Ctrl-C does not lift the cancel of those before it") {
+  const test::launcher_shell sh;
+  const std::string later = sh.plain(sh.runtime("in_order")).out;
+  const auto [options, scenario] = GENERATE(table<std::string, std::string>(
+      {{"--interrupt", "replayed"}, {"--interrupt --duty 0.9", "behind"}}));
+  CHECK(interrupt(sh, options, sh.runtime(scenario)) == 0);
+  CHECK(sh.read("out") == "running\n" + later);
+}
+
 TEST_CASE("with --interrupt a program that has no handler still dies of the signal") {
   const test::launcher_shell sh;
   CHECK(interrupt(sh, "--interrupt", sh.runtime("endless")) == -SIGINT);

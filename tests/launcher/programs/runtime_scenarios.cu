@@ -1,58 +1,16 @@
 // A program of the runtime API.
 
-#include <launcher/programs/kernels.cuh>
-#include <launcher/programs/scenario.hpp>
+#include <launcher/programs/process_scenarios.cuh>
+#include <launcher/programs/runtime_steps.cuh>
 
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cfenv>
 #include <chrono>
-#include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <thread>
 #include <vector>
 
+using namespace scenario;
+
 namespace {
-
-using namespace kernels;
-using scenario::blocks;
-using scenario::check;
-using scenario::threads;
-
-volatile std::sig_atomic_t signals = 0;
-
-unsigned* zeros() {
-  void* memory = nullptr;
-  const std::vector<unsigned> values(scenario::words);
-  check(cudaMalloc(&memory, sizeof(unsigned) * values.size()));
-  check(cudaMemcpy(memory, values.data(), sizeof(unsigned) * values.size(), cudaMemcpyDefault));
-  check(cudaDeviceSynchronize());
-  return static_cast<unsigned*>(memory);
-}
-
-void print(const unsigned* on_device) {
-  std::vector<unsigned> values(scenario::words);
-  check(cudaGetLastError());
-  check(cudaDeviceSynchronize());
-  check(cudaMemcpy(values.data(), on_device, sizeof(unsigned) * values.size(), cudaMemcpyDefault));
-  scenario::print_checksum(values);
-}
-
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
-void in_order(int trips) {
-  unsigned* const values = zeros();
-  mix<<<blocks, threads>>>(values, trips);
-  add<<<blocks, threads>>>(values, 5);
-  mix<<<blocks, threads>>>(values, trips + 1);
-  print(values);
-}
 
 void on_threads(int trips) {
   const std::vector<unsigned*> all{zeros(), zeros(), zeros()};
@@ -73,21 +31,6 @@ void cooperative(int trips) {
   void* arguments[] = {static_cast<void*>(&values), &trips};
   check(cudaLaunchCooperativeKernel(exchange, blocks, threads, arguments));
   print(values);
-}
-
-template <class Launch>
-cudaGraph_t capture(cudaStream_t stream, const Launch& launch) {
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  launch();
-  check(cudaStreamEndCapture(stream, &graph));
-  return graph;
-}
-
-void launch_graph(cudaGraph_t graph, cudaStream_t stream, int times) {
-  cudaGraphExec_t instance = nullptr;
-  check(cudaGraphInstantiateWithFlags(&instance, graph, 0));
-  for (int i = 0; i < times; ++i) check(cudaGraphLaunch(instance, stream));
 }
 
 void captured(int trips) {
@@ -200,81 +143,25 @@ void known_producer_last(int /*trips*/) {
 }
 
 /// In one stream no two kernels overlap, whichever comes first. Each adds to what it has read.
+template <bool InGraph>
 void in_one_stream(int trips) {
   unsigned* const values = zeros();
   add<<<blocks, threads>>>(values, 1);
+  cudaStream_t recording = new_stream();
+  cudaGraphExec_t adding = nullptr;
+  check(cudaGraphInstantiateWithFlags(
+      &adding, capture(recording, [&] { add<<<blocks, threads, 0, recording>>>(values, 1); }), 0));
   std::thread other([=] { add_slowly<<<blocks, threads>>>(values, trips); });
   for (int i = 0; i < 100; ++i) {
-    add<<<blocks, threads>>>(values, 1);
+    if (InGraph) {
+      check(cudaGraphLaunch(adding, nullptr));
+    } else {
+      add<<<blocks, threads>>>(values, 1);
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
   other.join();
   print(values);
-}
-
-/// It traps what a simulation would, and waits for a signal as a server does.
-void particular(int trips) {
-  unsigned* const values = zeros();
-  feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
-  mix<<<blocks, threads>>>(values, trips);
-  print(values);
-  sigset_t wanted{};
-  sigemptyset(&wanted);
-  sigaddset(&wanted, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
-  kill(getpid(), SIGTERM);
-  std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  int number = 0;
-  check(sigwait(&wanted, &number));
-}
-
-void forked(int trips) {
-  in_order(trips);
-  const pid_t child = fork();
-  if (child == 0) std::exit(3);
-  int status = 0;
-  waitpid(child, &status, 0);
-  std::printf("the child gave %d\n", WEXITSTATUS(status));
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  check(std::system("echo from a shell"));
-  std::exit(7);
-}
-
-/// The second kernel has yet to be loaded, which waits for the first.
-void endless(int trips) {
-  unsigned* const values = zeros();
-  await_word<<<1, 1>>>(values);
-  std::puts("running");
-  mix<<<blocks, threads>>>(values, trips);
-  print(values);
-}
-
-/// It sets its handler only after its first launch, as a notebook does.
-void survive(void (*launch_endless)(), int trips) {
-  launch_endless();
-  const sighandler_t handler = [](int /*number*/) { signals = signals + 1; };
-  const bool had_default = std::signal(SIGINT, handler) == SIG_DFL;
-  struct sigaction now{};
-  sigaction(SIGINT, nullptr, &now);
-  std::printf("running, and sees its own handlers: %s\n",
-              had_default && now.sa_handler == handler ? "yes" : "no");
-  check(cudaDeviceSynchronize());
-  std::printf("signals: %d\n", signals);
-  in_order(trips);
-}
-
-void handled(int trips) {
-  survive([] { await_word<<<1, 1>>>(zeros()); }, trips);
-}
-
-void handled_in_graph(int trips) {
-  survive(
-      [] {
-        const unsigned* const values = zeros();
-        cudaStream_t stream = new_stream();
-        launch_graph(capture(stream, [&] { await_word<<<1, 1, 0, stream>>>(values); }), stream, 2);
-      },
-      trips);
 }
 
 }  // namespace
@@ -297,7 +184,10 @@ int main(int count, char** arguments) {
                         {"producer_last", producer_last},
                         {"forked", forked},
                         {"known_producer_last", known_producer_last},
-                        {"in_one_stream", in_one_stream},
+                        {"in_one_stream", in_one_stream<false>},
+                        {"graph_in_one_stream", in_one_stream<true>},
+                        {"replayed", replayed},
+                        {"behind", behind},
                         {"particular", particular},
                         {"endless", endless},
                         {"handled", handled},

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "hooks/lifetime.hpp"
+#include "launches/kernel_table.hpp"
 #include "system/driver.hpp"
 #include "system/process.hpp"
 #include "watching/accounts.hpp"
 #include "watching/interrupts.hpp"
 
+#include <chunked/detail/cuda/job_stream.hpp>
 #include <chunked/detail/queue/steering_kernel.hpp>
 
 #include <cuda.h>
@@ -13,6 +15,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,10 +26,25 @@
 // find none of its own and go on with old arguments.
 namespace chunked_run {
 
-inline void before_graph_launch() {
-  if (!is_programs_call() || !the_settings().interrupt) return;
+/// Returns what `launch()` does.
+template <class Launch>
+CUresult on_graph_launch(CUstream stream, const Launch& launch) {
+  if (!is_programs_call() || (signal_wrapper::arrived == 0 && sliced_launch::being_queued == 0))
+    return launch();
   const own_calls own;
-  attempt("lifting a cancel", [] { the<interrupts>().settle(); });
+  std::shared_ptr<context_resources> resources;
+  std::unique_lock<fair_mutex> turn;
+  attempt("following a graph's launch", [&] {
+    const detail::context_id context = current_context_id();
+    if (context == 0) return;
+    the<interrupts>().settle_graphs([stream] {
+      const detail::relaxed_capture may_wait(detail::runtime_api::of_module());
+      if (!detail::is_capturing(stream)) static_cast<void>(cudaStreamSynchronize(stream));
+    });
+    resources = the<contexts>().current(context);
+    turn = resources->take_turn(stream);
+  });
+  return launch();
 }
 
 inline bool may_meet_jobs() { return is_programs_call() && the<accounts>().has_recorded(); }
@@ -73,13 +92,13 @@ CUresult on_node(CUgraphNode node, const Call& call) {
 extern "C" {
 
 CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
-  before_graph_launch();
-  return CHUNKED_RUN_DRIVER(cuGraphLaunch)(instance, stream);
+  return on_graph_launch(stream,
+                         [&] { return CHUNKED_RUN_DRIVER(cuGraphLaunch)(instance, stream); });
 }
 
 CUresult cuGraphLaunch_ptsz(CUgraphExec instance, CUstream stream) {
-  before_graph_launch();
-  return CHUNKED_RUN_DRIVER(cuGraphLaunch_ptsz)(instance, stream);
+  return on_graph_launch(stream != nullptr ? stream : CU_STREAM_PER_THREAD,
+                         [&] { return CHUNKED_RUN_DRIVER(cuGraphLaunch_ptsz)(instance, stream); });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph,
@@ -92,6 +111,12 @@ CUresult cuGraphInstantiateWithParams(CUgraphExec* instance, CUgraph graph,
                                       CUDA_GRAPH_INSTANTIATE_PARAMS* request) {
   return explained("instantiating a graph",
                    CHUNKED_RUN_DRIVER(cuGraphInstantiateWithParams)(instance, graph, request));
+}
+
+CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec* instance, CUgraph graph,
+                                           CUDA_GRAPH_INSTANTIATE_PARAMS* request) {
+  return explained("instantiating a graph",
+                   CHUNKED_RUN_DRIVER(cuGraphInstantiateWithParams_ptsz)(instance, graph, request));
 }
 
 CUresult cuGraphClone(CUgraph* copy, CUgraph graph) {
@@ -109,7 +134,8 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgrap
 CUresult cuGraphExecUpdate_v2(CUgraphExec instance, CUgraph graph,
                               CUgraphExecUpdateResultInfo* outcome) {
   if (outcome == nullptr || !may_meet_jobs() || !has_job(graph))
-    return CHUNKED_RUN_DRIVER(cuGraphExecUpdate_v2)(instance, graph, outcome);
+    return explained("updating a graph",
+                     CHUNKED_RUN_DRIVER(cuGraphExecUpdate_v2)(instance, graph, outcome));
   *outcome = {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, nullptr, nullptr};
   return explained("updating a graph", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
 }
@@ -144,6 +170,36 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec instance, CUgraphNode node,
 CUresult cuGraphNodeSetEnabled(CUgraphExec instance, CUgraphNode node, unsigned is_enabled) {
   return on_node(
       node, [&] { return CHUNKED_RUN_DRIVER(cuGraphNodeSetEnabled)(instance, node, is_enabled); });
+}
+
+// A program of CUDA 11 has the first forms of these, whose names <cuda.h> gives to the second.
+#undef cuGraphExecUpdate
+#undef cuGraphKernelNodeGetParams
+#undef cuGraphKernelNodeSetParams
+#undef cuGraphExecKernelNodeSetParams
+
+CUresult cuGraphExecUpdate(CUgraphExec instance, CUgraph graph, CUgraphNode* at_fault,
+                           CUgraphExecUpdateResult* outcome) {
+  if (at_fault == nullptr || outcome == nullptr || !may_meet_jobs() || !has_job(graph))
+    return explained("updating a graph",
+                     CHUNKED_RUN_DRIVER(cuGraphExecUpdate)(instance, graph, at_fault, outcome));
+  *at_fault = nullptr;
+  *outcome = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  return explained("updating a graph", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, void* found) {
+  return on_node(node, [&] { return CHUNKED_RUN_DRIVER(cuGraphKernelNodeGetParams)(node, found); });
+}
+
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const void* given) {
+  return on_node(node, [&] { return CHUNKED_RUN_DRIVER(cuGraphKernelNodeSetParams)(node, given); });
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec instance, CUgraphNode node, const void* given) {
+  return on_node(node, [&] {
+    return CHUNKED_RUN_DRIVER(cuGraphExecKernelNodeSetParams)(instance, node, given);
+  });
 }
 
 }  // extern "C"

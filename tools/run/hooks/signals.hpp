@@ -10,14 +10,14 @@
 namespace chunked_run {
 
 template <class Set>
-auto on_signal_change(int number, const Set& set) {
-  return number == SIGINT ? signal_wrapper::change(set) : set();
+auto on_signal_change(int number, bool is_new, const Set& set) {
+  return number == SIGINT ? signal_wrapper::change(is_new, set) : set();
 }
 
 inline sighandler_t set_handler(std::atomic<void*>& found, const char* name, int number,
                                 sighandler_t handler) {
   if (found == nullptr) found = system_dlsym(RTLD_NEXT, name);
-  return on_signal_change(number, [&] {
+  return on_signal_change(number, true, [&] {
     return reinterpret_cast<sighandler_t (*)(int, sighandler_t)>(found.load())(number, handler);
   });
 }
@@ -29,8 +29,9 @@ inline sighandler_t set_handler(std::atomic<void*>& found, const char* name, int
 extern "C" {
 
 int sigaction(int number, const struct sigaction* action, struct sigaction* old) noexcept {
-  return chunked_run::on_signal_change(
-      number, [&] { return chunked_run::signal_wrapper::system_sigaction(number, action, old); });
+  return chunked_run::on_signal_change(number, action != nullptr, [&] {
+    return chunked_run::signal_wrapper::system_sigaction(number, action, old);
+  });
 }
 
 sighandler_t signal(int number, sighandler_t handler) noexcept {

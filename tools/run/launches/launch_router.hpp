@@ -23,6 +23,7 @@
 
 #include <cuda.h>
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -142,6 +143,11 @@ class launch_router {
 
   void run_job(const detail::rewritten_call& call, chunked::options& given) {
     const auto launch = std::make_shared<sliced_launch>(site_, code_);
+    if (signal_wrapper::arrived != signals_before_) {
+      // It has waited for its turn or been compiled, and another launch may have lifted the cancel.
+      status_ = CUDA_SUCCESS;
+      return launch->tell_of_interrupt();
+    }
     the<watcher>().add(launch, false);
     status_ = launch->run(call, given);
   }
@@ -190,7 +196,8 @@ class launch_router {
   const launch_request* request_;
   const pass_function* pass_;
   launch_site site_;
-  std::unique_lock<std::mutex> turn_;
+  std::uint64_t signals_before_ = signal_wrapper::arrived;
+  std::unique_lock<fair_mutex> turn_;
   std::shared_ptr<kernel_code> code_;
   std::optional<CUresult> status_;  ///< Set once the launch has been made, or has failed for good.
 };

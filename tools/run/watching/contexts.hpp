@@ -1,6 +1,7 @@
 #pragma once
 
 #include "system/driver.hpp"
+#include "system/fair_mutex.hpp"
 
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/cuda_check.hpp>
@@ -63,10 +64,10 @@ class context_resources {
 
   /// Keeps the launches of other threads out of a stream. One would otherwise run between the
   /// slices of a job that blocks, or be timed with another.
-  std::unique_lock<std::mutex> take_turn(cudaStream_t stream) {
+  std::unique_lock<fair_mutex> take_turn(cudaStream_t stream) {
     if (stream == CU_STREAM_PER_THREAD) return {};
     std::unique_lock lock(mutex_);
-    std::mutex& of_stream = turns_[stream == CU_STREAM_LEGACY ? nullptr : stream];
+    fair_mutex& of_stream = turns_[stream == CU_STREAM_LEGACY ? nullptr : stream];
     lock.unlock();
     return std::unique_lock(of_stream);
   }
@@ -119,7 +120,7 @@ class context_resources {
   std::mutex mutex_;  ///< Guards what follows.
   std::vector<launch_timer> timers_;
   std::vector<launch_mark> marks_;
-  std::map<cudaStream_t, std::mutex> turns_;
+  std::map<cudaStream_t, fair_mutex> turns_;
 };
 
 /// The contexts in which the program has loaded or launched something.

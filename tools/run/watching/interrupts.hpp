@@ -36,22 +36,41 @@ class interrupts {
     });
   }
 
-  /// Comes before a launch, so that no earlier signal cancels it.
+  /// Comes before a kernel's launch, so that no earlier signal cancels it.
   void settle() {
     const std::uint64_t arrived = signal_wrapper::arrived;
-    if (arrived == settled_) return;
-    while (answered_ < arrived) std::this_thread::sleep_for(pause);
-    const std::scoped_lock lock(mutex_);
-    // A later signal is for this launch too.
-    if (answered_ != arrived || settled_ == arrived) return;
-    control.reset();
-    for (const recorded_jobs& one : the<accounts>().recorded()) one.control.reset();
-    settled_ = arrived;
+    if (is_answered_since(settled_, arrived)) lift(settled_, arrived, [this] { control.reset(); });
+  }
+
+  /// The same for a graph's. Its earlier launches would run again too, unless they have ended.
+  template <class Await>
+  void settle_graphs(const Await& await_earlier_launches) {
+    const std::uint64_t arrived = signal_wrapper::arrived;
+    if (!is_answered_since(graphs_settled_, arrived)) return;
+    if (the<accounts>().has_recorded()) await_earlier_launches();
+    lift(graphs_settled_, arrived, [] {
+      for (const recorded_jobs& one : the<accounts>().recorded()) one.control.reset();
+    });
   }
 
  private:
   static constexpr std::chrono::microseconds pause{50};
   static constexpr std::chrono::milliseconds patience{2};
+
+  /// Returns whether any signal has come since `settled`, once the thread has answered them.
+  [[nodiscard]] bool is_answered_since(std::uint64_t settled, std::uint64_t arrived) const {
+    while (answered_ < arrived) std::this_thread::sleep_for(pause);
+    return settled < arrived;
+  }
+
+  template <class Reset>
+  void lift(std::atomic<std::uint64_t>& settled, std::uint64_t arrived, const Reset& reset) {
+    const std::scoped_lock lock(mutex_);
+    // A later signal is for this launch too.
+    if (answered_ != arrived || settled == arrived) return;
+    reset();
+    settled = arrived;
+  }
 
   void answer(std::uint64_t signals) {
     if (signals == answered_) return;
@@ -90,6 +109,7 @@ class interrupts {
 
   std::atomic<std::uint64_t> answered_{};
   std::atomic<std::uint64_t> settled_{};
+  std::atomic<std::uint64_t> graphs_settled_{};
   std::mutex mutex_;  ///< Keeps a reset apart from a cancel.
 };
 

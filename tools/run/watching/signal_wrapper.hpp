@@ -29,7 +29,7 @@ class signal_wrapper {
   static void start() {
     sem_init(&arrivals, 0, 0);
     owner = getpid();
-    change([] { return 0; });
+    change(true, [] { return 0; });
   }
 
   /// For the thread.
@@ -39,16 +39,18 @@ class signal_wrapper {
   }
 
   /// Returns what `set()` does, which is a call of the program's that gets or sets the action.
+  /// @param is_new If not, a handler that was set past the hooks stays bare. It may call this one.
   template <class Set>
-  static auto change(const Set& set) -> decltype(set()) {
+  static auto change(bool is_new, const Set& set) -> decltype(set()) {
     if (owner == 0) return set();
     const turn alone;
     struct sigaction current{};
     system_sigaction(SIGINT, nullptr, &current);
-    if (current.sa_sigaction == handle) system_sigaction(SIGINT, &programs, nullptr);
+    const bool was_wrapped = current.sa_sigaction == handle;
+    if (was_wrapped) system_sigaction(SIGINT, &programs, nullptr);
     const auto result = set();
     const int error = errno;
-    if (alone.is_owner) wrap();
+    if (alone.is_owner && (is_new || was_wrapped)) wrap();
     errno = error;
     return result;
   }
@@ -76,11 +78,11 @@ class signal_wrapper {
     bool is_owner = getpid() == owner;
   };
 
-  /// A signal that the program ignores cancels nothing.
+  /// A signal that the program ignores cancels nothing. Process 1 ignores it by default.
   static void wrap() {
     struct sigaction action{};
     system_sigaction(SIGINT, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) return;
+    if (action.sa_handler == SIG_IGN || (action.sa_handler == SIG_DFL && owner == 1)) return;
     programs = action;
     action.sa_sigaction = handle;
     action.sa_flags |= SA_SIGINFO;
