@@ -20,6 +20,7 @@
 #include <functional>
 #include <iostream>
 #include <iterator>
+#include <map>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -90,20 +91,20 @@ double median(std::vector<double> values) {
 void measure_cost(benchmark::State& state, const std::string& command, const std::string& options,
                   int rounds) {
   const std::array<std::string, 2> launchers{"", launcher_with(options)};
-  std::array<std::vector<double>, 2> whole;
-  std::array<std::vector<double>, 2> work;
+  std::map<std::string, std::array<std::vector<double>, 2>> times;
   const finished_program first = run(launchers[1], command);
   for (int turn = 0; turn < 2 * rounds; ++turn) {
     const auto way = static_cast<std::size_t>((turn + 1) / 2 % 2);
     const finished_program result = run(launchers[way], command);
     check_same(first, result);
-    whole[way].push_back(result.whole_ms);
-    work[way].push_back(result.figures("work_ms")[0]);
+    times["whole"][way].push_back(result.whole_ms);
+    for (const std::string part : {"work", "warm"})
+      times[part][way].push_back(result.figures(part + "_ms")[0]);
   }
-  state.counters["whole_ms"] = median(whole[0]);
-  state.counters["whole_ratio"] = median(whole[1]) / median(whole[0]);
-  state.counters["work_ms"] = median(work[0]);
-  state.counters["work_ratio"] = median(work[1]) / median(work[0]);
+  for (const auto& [part, ways] : times) {
+    state.counters[part + "_ms"] = median(ways[0]);
+    state.counters[part + "_ratio"] = median(ways[1]) / median(ways[0]);
+  }
 }
 
 void measure_interrupts(benchmark::State& state, const std::string& framework) {
@@ -153,14 +154,14 @@ int main(int argc, char** argv) try {
   const std::string launches = beside_this_program("short_launches") + " ";
   for (const std::string kind : {"same", "counted", "by_data", "both"}) {
     add("cost/" + kind,
-        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 1 : 9); });
+        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 1 : 11); });
   }
   for (const std::string option : {"--summary", "--limit=1min", "--every-launch"}) {
     add("option/" + option,
         [=](auto& state) { measure_cost(state, launches + "same", option, 1); });
   }
   add("cost/training", [](auto& state) {
-    measure_cost(state, "python3 " + beside_this_program("training.py"), "", 5);
+    measure_cost(state, "python3 " + beside_this_program("training.py"), "", 3);
   });
   for (const std::string framework : {"cupy", "numba", "triton"})
     add("interrupt/" + framework, [=](auto& state) { measure_interrupts(state, framework); });

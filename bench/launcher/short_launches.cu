@@ -1,5 +1,5 @@
 // Makes 100,000 launches of a few microseconds each. It prints a checksum, and on stderr their
-// time.
+// time, and that of all but the first 1,000.
 //
 //   same      a kernel with no loop, and the same arguments each time
 //   counted   a grid-stride loop, with the launch's number as an argument
@@ -50,7 +50,9 @@ int main(int argc, char** argv) {
   const bool is_strided = kind == "counted";
   const bool changes = is_strided || kind == "both";
   const auto began = std::chrono::steady_clock::now();
+  auto warmed_up = began;
   for (unsigned i = 0; i < 100'000; ++i) {
+    if (i == 1000) warmed_up = std::chrono::steady_clock::now();
     const unsigned amount = changes ? i : 1;
     if (is_plain) {
       step<<<blocks, threads>>>(on_device, amount);
@@ -61,8 +63,11 @@ int main(int argc, char** argv) {
     }
   }
   cudaMemcpy(values.data(), on_device, sizeof(unsigned) * count, cudaMemcpyDefault);
-  const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
-  static_cast<void>(std::fprintf(stderr, "work_ms %f\n", took.count()));
+  const auto ended = std::chrono::steady_clock::now();
+  using milliseconds = std::chrono::duration<double, std::milli>;
+  static_cast<void>(std::fprintf(stderr, "work_ms %f\nwarm_ms %f\n",
+                                 milliseconds(ended - began).count(),
+                                 milliseconds(ended - warmed_up).count()));
   std::printf("%u\n", std::accumulate(values.begin(), values.end(), 0U));
   return cudaGetLastError() == cudaSuccess ? 0 : 1;
 }

@@ -1,5 +1,5 @@
 """Trains a small network, whose time goes to launching. It prints the last loss and a checksum of
-the weights, and on stderr the loop's time."""
+the weights, and on stderr the loop's time, with and without its first steps."""
 
 import os
 import sys
@@ -23,14 +23,17 @@ def main() -> None:
     images = torch.randn(16, 64, 3, 16, 16, device="cuda")
     targets = torch.randn(16, 64, 10, device="cuda")
 
-    began = time.perf_counter()
+    began = warmed_up = time.perf_counter()
     for step in range(2000):
+        if step == 20:
+            warmed_up = time.perf_counter()
         optimiser.zero_grad()
         loss = nn.functional.mse_loss(model(images[step % 16]), targets[step % 16])
         loss.backward()
         optimiser.step()
     last = loss.item()
     print(f"work_ms {(time.perf_counter() - began) * 1e3}", file=sys.stderr)
+    print(f"warm_ms {(time.perf_counter() - warmed_up) * 1e3}", file=sys.stderr)
     weights = nn.utils.parameters_to_vector(model.parameters())
     print(last, zlib.crc32(weights.detach().cpu().numpy().tobytes()))
 

@@ -59,6 +59,14 @@ TEST_CASE("the budget sets the length of a slice, and the environment overrides 
   CHECK(sh.longest_launch() <= 30);
 }
 
+TEST_CASE("the option --interrupt shortens the default budget", "[stand-in]") {
+  const test::launcher_shell sh;
+  const bool interrupts = GENERATE(false, true);
+  REQUIRE(sh.plain(sh.launcher + (interrupts ? " --interrupt " : " ") + sh.runtime("in_order"))
+              .status == 0);
+  CHECK((sh.longest_launch() <= 30) == interrupts);
+}
+
 TEST_CASE("the option --limit ends the program with status 124 and names the kernel") {
   const test::launcher_shell sh;
   const std::string options = GENERATE("", "--only nothing", "--duty 0.5");

@@ -33,6 +33,9 @@ class command_line {
     const argp parser{known_options.data(), take, "-- PROGRAM [ARGUMENT...]", help, {}, {}, {}};
     command result;
     argp_parse(&parser, count, arguments, ARGP_IN_ORDER, nullptr, &result);
+    // While a thread waits in a copy to the host, a cancel gets through only between two slices.
+    if (result.given.budget == duration::zero())
+      result.given.budget = duration{result.given.interrupt ? 0.03 : 0.1};
     return result;
   }
 
@@ -59,7 +62,8 @@ class command_line {
       "simulate.py";
 
   static constexpr std::array<argp_option, 11> known_options{{
-      {"budget", budget, "TIME", 0, "No launch should take longer (default: 100ms)", 0},
+      {"budget", budget, "TIME", 0,
+       "No launch should take longer (default: 100ms, or 30ms with --interrupt)", 0},
       {"duty", duty, "SHARE", 0,
        "Keep the GPU busy for only this share of the time, such as 0.5. Launches then block", 0},
       {"limit", limit, "TIME", 0, "End the program with status 124 if a kernel runs longer", 0},

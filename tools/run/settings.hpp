@@ -27,7 +27,7 @@ inline constexpr int status_not_found = 127;
 inline constexpr int pattern_flags = REG_EXTENDED | REG_NOSUB;
 
 struct settings {
-  duration budget{0.1};
+  duration budget{};
   double duty = 1;
   duration limit{};  ///< 0 for none.
   bool progress{};

@@ -123,7 +123,7 @@ FRAMEWORKS: dict[str, Callable[[], Kernel]] = {
 }
 
 
-def interrupt(run: Kernel) -> None:
+def interrupt(run: Kernel, after: float) -> None:
     """Prints the time from the signal to KeyboardInterrupt on stderr."""
     sent_at: list[float] = []
 
@@ -131,7 +131,7 @@ def interrupt(run: Kernel) -> None:
         sent_at.append(time.perf_counter())
         os.kill(os.getpid(), signal.SIGINT)
 
-    threading.Timer(0.33, send).start()
+    threading.Timer(after, send).start()
     try:
         run(-1)
     except KeyboardInterrupt:
@@ -145,8 +145,8 @@ def main(framework: str, mode: str) -> None:
     run(3)
     if mode == "endless":
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        for _ in range(5):
-            interrupt(run)
+        for attempt in range(5):
+            interrupt(run, 0.3 + 0.006 * attempt)
     print("checksum", zlib.crc32(run(20_000_000).tobytes()))
 
 

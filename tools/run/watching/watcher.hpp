@@ -34,8 +34,8 @@ class watcher {
  public:
   using launches = std::vector<std::shared_ptr<watched_launch>>;
 
-  /// Whether the next launch that is taken for short should be timed all the same. So one in some
-  /// milliseconds is, and any that follows a pause.
+  /// Whether the next launch that is taken for short should be timed all the same. So one in 50 ms
+  /// is, and any that follows a pause.
   static inline std::atomic<bool> wants_sample{};
 
   void add(std::shared_ptr<watched_launch> launch, bool is_sample) {
@@ -44,7 +44,10 @@ class watcher {
         site.resources.get(), site.stream,
         site.stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id());
     const std::scoped_lock lock(mutex_);
-    if (is_sample) sample_ = launch.get();
+    if (is_sample) {
+      sample_ = launch.get();
+      sampled_in_round_ = rounds_begun_;
+    }
     lanes_[key].push_back(std::move(launch));
     wake();
   }
@@ -98,7 +101,9 @@ class watcher {
   using lane = std::deque<std::shared_ptr<watched_launch>>;
 
   static constexpr std::chrono::milliseconds interval{5};
-  static constexpr std::chrono::milliseconds time_for_each{2};
+  static constexpr std::chrono::milliseconds time_for_each{10};
+  /// While the thread asks the driver about one, it holds up the program's launches.
+  static constexpr std::uint64_t rounds_between_samples = 10;
   static constexpr std::chrono::milliseconds longest_wait{500};
   /// Waking the thread would cost a launch more than timing it does.
   static constexpr int idle_rounds_before_sleep = 20;
@@ -125,7 +130,8 @@ class watcher {
       look_at_lanes(lock);
       ++rounds_ended_;
       changed_.notify_all();
-      if (sample_ == nullptr) wants_sample = true;
+      if (sample_ == nullptr && rounds_ended_ >= sampled_in_round_ + rounds_between_samples)
+        wants_sample = true;
       idle_rounds_ = lanes_.empty() && !follows_graphs_ ? idle_rounds_ + 1 : 0;
     }
   }
@@ -167,6 +173,7 @@ class watcher {
   std::map<lane_key, lane> lanes_;
   const watched_launch* sample_{};
   host_clock::time_point timed_until_;
+  std::uint64_t sampled_in_round_{};
   std::uint64_t rounds_begun_{};
   std::uint64_t rounds_ended_{};
   std::uint64_t wanted_round_{};
