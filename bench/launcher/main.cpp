@@ -8,6 +8,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -129,6 +130,14 @@ void measure_launches(benchmark::State& state, const std::string& command) {
     state.SetLabel(under.err.substr(at, under.err.find('\n', at) - at));
 }
 
+/// A program's time varies by some percent with the cores that it happens to get.
+void keep_to_four_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  for (std::size_t core = 0; CPU_COUNT(&cores) > 4; ++core) CPU_CLR(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 bool has_failed = false;
 
 void add(const std::string& name, const std::function<void(benchmark::State&)>& measure) {
@@ -151,6 +160,7 @@ void add(const std::string& name, const std::function<void(benchmark::State&)>& 
 
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
+  keep_to_four_cores();
   const std::string launches = beside_this_program("short_launches") + " ";
   for (const std::string kind : {"same", "counted", "by_data", "both"}) {
     add("cost/" + kind,

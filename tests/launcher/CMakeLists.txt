@@ -54,7 +54,7 @@ target_compile_options(with_driver PRIVATE -O0)
 target_link_options(with_driver PRIVATE LINKER:-z,lazy)
 
 add_executable(launcher_tests)
-chunked_join_sources(launcher_tests command_test.cpp launches_test.cpp options_test.cpp python_test.cpp
+chunked_join_sources(launcher_tests command_test.cpp history_test.cpp launches_test.cpp options_test.cpp python_test.cpp
                      ptxas_options_test.cpp OPTIONS -O0)
 target_include_directories(launcher_tests PRIVATE "${PROJECT_SOURCE_DIR}/tools/run")
 target_link_libraries(launcher_tests PRIVATE test_support chunked::chunked CUDA::cudart_static)

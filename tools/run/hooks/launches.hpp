@@ -16,7 +16,7 @@ namespace chunked_run {
 
 template <class Pass>
 CUresult on_launch(launch_request request, default_stream meaning, const Pass& pass) {
-  if (!is_programs_call() || recent_kernels::has_been_short(request)) return pass();
+  if (!is_programs_call() || recent_kernels::lets_pass(request)) return pass();
   const own_calls own;
   if (!start_once()) return pass();
   request.name_stream(meaning);

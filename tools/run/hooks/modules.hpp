@@ -14,11 +14,13 @@
 #include <cuda.h>
 
 #include <algorithm>
-#include <chrono>
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
+#include <utility>
 
 // The hooks that follow modules, libraries and contexts from their start to their end.
 namespace chunked_run {
@@ -50,6 +52,17 @@ inline void note_file(const kernel_table::place& loaded, const char* path, const
                       const std::string& options = {}) {
   const std::string image = contents_of_file(path);
   if (!image.empty()) note_image(loaded, image.c_str(), caller, options);
+}
+
+/// Whether this thread has been given the function before, with no unload since. cuBLAS asks for
+/// its function in each launch.
+inline bool is_asked_again(CUfunction function) {
+  thread_local std::array<std::pair<CUfunction, std::uint64_t>, 16> recent{};
+  thread_local std::size_t count = 0;
+  const std::pair asked(function, kernel_table::generation.load());
+  if (std::find(recent.begin(), recent.end(), asked) != recent.end()) return true;
+  recent[count++ % recent.size()] = asked;
+  return false;
 }
 
 /// The command has CuPy load PTX, which a driver that is older than NVRTC refuses for its version
@@ -180,7 +193,9 @@ CUresult cuLibraryEnumerateKernels(CUkernel* found, unsigned room, CUlibrary lib
 }
 
 CUresult cuKernelGetFunction(CUfunction* found, CUkernel kernel) {
-  return noted(CHUNKED_RUN_DRIVER(cuKernelGetFunction)(found, kernel), [&] {
+  const CUresult status = CHUNKED_RUN_DRIVER(cuKernelGetFunction)(found, kernel);
+  if (status != CUDA_SUCCESS || !is_programs_call() || is_asked_again(*found)) return status;
+  return noted(status, [&] {
     CUmodule home = nullptr;
     if (CHUNKED_RUN_DRIVER(cuFuncGetModule)(&home, *found) == CUDA_SUCCESS)
       the<kernel_table>().add_part(place_of(home), kernel);

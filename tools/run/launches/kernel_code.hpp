@@ -11,8 +11,8 @@
 #include <chunked/detail/entry/given_ptx.hpp>
 #include <chunked/detail/entry/job_handle.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
-#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
+#include <chunked/detail/rewritten/first_steps.hpp>
 
 #include <cuda.h>
 

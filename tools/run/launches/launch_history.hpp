@@ -47,7 +47,10 @@ class launch_history {
     };
     add(std::uint64_t{grid.x} << 32 | grid.y << 16 | grid.z);
     add(request.config.shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
-    for (std::size_t i = 0; i < words_.size(); ++i) {
+    // Such a kernel's keys only say which launches to time, and some have kilobytes of arguments.
+    const std::size_t end =
+        is_never_sliced() ? std::min(words_.size(), words_in_short_key) : words_.size();
+    for (std::size_t i = 0; i < end; ++i) {
       const role known = roles_[i].load(relaxed);
       if (known == role::undeciding) continue;
       const std::uint64_t value = read(request, words_[i]);
@@ -61,6 +64,25 @@ class launch_history {
     for (std::size_t i = 0; i < words_.size(); ++i) {
       if (words_[i].argument == argument) roles_[i] = role::undeciding;
     }
+  }
+
+  /// A kernel may have PTX for one GPU and not for another.
+  void note_context(bool can_slice) {
+    (can_slice ? is_sliced_somewhere_ : is_whole_somewhere_).store(true, relaxed);
+  }
+
+  /// Whether the launch can go to the driver with no more ado.
+  [[nodiscard]] bool lets_pass(const launch_request& request) const {
+    return (is_never_sliced() && has_stopped_timing()) || has_been_short(key_of(request));
+  }
+
+  /// For a launch that runs whole and has not been short. Returns whether to time it.
+  bool times_new_launch(launch_key key) {
+    if (has_stopped_timing()) return false;
+    ++new_launches_;
+    // Those like it that are queued before its end need no timing.
+    if (is_never_sliced()) note(key, duration::zero(), (duration::max)());
+    return true;
   }
 
   /// Asks the driver which words of the arguments are addresses. That is slow, and so only the
@@ -90,6 +112,7 @@ class launch_history {
     std::uint32_t before = entry;
     if (took > budget) {
       entry = as_long;
+      has_been_long_ = true;
     } else if (took <= budget * short_share) {
       if (before != as_long) entry.compare_exchange_strong(before, as_short(key));
     } else if (before == as_short(key)) {
@@ -108,8 +131,19 @@ class launch_history {
   };
 
   static constexpr std::size_t word_bytes = 8;
+  static constexpr std::size_t words_in_short_key = 16;
+  static constexpr std::uint64_t most_new_launches = 64;
   static constexpr unsigned most_searches = 4;
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
+
+  [[nodiscard]] bool is_never_sliced() const {
+    return is_whole_somewhere_.load(relaxed) && !is_sliced_somewhere_.load(relaxed);
+  }
+
+  /// Some kernels have other numbers in each launch, and timing all of those would slow them.
+  [[nodiscard]] bool has_stopped_timing() const {
+    return new_launches_.load(relaxed) >= most_new_launches && !has_been_long_.load(relaxed);
+  }
 
   static bool may_be_address(std::uint64_t value) { return value >> 32 != 0 && value >> 57 == 0; }
 
@@ -137,7 +171,11 @@ class launch_history {
   const parameter_list* parameters_;
   std::vector<word> words_;
   std::vector<std::atomic<role>> roles_;  ///< For each word.
+  std::atomic<bool> is_sliced_somewhere_{};
+  std::atomic<bool> is_whole_somewhere_{};
   std::atomic<unsigned> searches_{};
+  std::atomic<std::uint64_t> new_launches_{};
+  std::atomic<bool> has_been_long_{};
   std::array<std::atomic<std::uint32_t>, 2048> entries_{};
 };
 

@@ -59,19 +59,14 @@ class launch_router {
     site_.stream = request_->config.stream;
     turn_ = site_.resources->take_turn(site_.stream);
     kernel& launched = *site_.of;
-    launched.history.find_addresses(*request_);
-    if (!launched.why_left_alone.empty()) {
-      site_.key = launched.history.key_of(*request_);
-      return leave_alone(launched.why_left_alone);
-    }
-
+    if (!launched.why_left_alone.empty()) return leave_alone(launched.why_left_alone);
     code_ = launched.code_in(context, request_->handle);
     if (!code_) return;
     const std::string& why =
         code_->why_left_alone(launched.parameters, *request_, launched.history);
-    site_.key = launched.history.key_of(*request_);
     site_.may_wait = code_->may_wait();
     if (!why.empty()) return leave_alone(why);
+    enter_in_history(true);
     if (request_->unknown_attribute) {
       return run_whole("its launch has the attribute " +
                        std::to_string(*request_->unknown_attribute) +
@@ -82,14 +77,22 @@ class launch_router {
     slice(call.get());
   }
 
+  void enter_in_history(bool can_slice) {
+    launch_history& history = site_.of->history;
+    history.note_context(can_slice);
+    history.find_addresses(*request_);
+    site_.key = history.key_of(*request_);
+    if (!can_slice || !the_settings().slices_short_launches())
+      recent_kernels::add(request_->handle, *site_.of);
+  }
+
   void leave_alone(const std::string& why) {
-    recent_kernels::add(request_->handle, *site_.of);
+    enter_in_history(false);
     run_whole(why);
   }
 
   bool passes_as_short(const detail::rewritten_call& call) {
     launch_history& history = site_.of->history;
-    recent_kernels::add(request_->handle, *site_.of);
     if (code_->is_provably_short(call)) {
       history.note(site_.key, duration::zero(), the_settings().budget);
       run_whole("its code and its grid make it short", true);
@@ -107,7 +110,7 @@ class launch_router {
     const bool is_sample =
         is_short && watcher::wants_sample && watcher::wants_sample.exchange(false);
     const bool is_timed = the_settings().times_every_launch() || is_sample ||
-                          (!is_short && the<watcher>().has_time_for_new_launch());
+                          (!is_short && launched.history.times_new_launch(site_.key));
     if (!is_timed) return;
     const std::optional<bool> captures = is_capturing();
     launched.account.count_launch(why, captures.value_or(false));

@@ -6,7 +6,9 @@
 #include <cuda.h>
 
 #include <cstddef>
+#include <numeric>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace chunked_run {
@@ -16,6 +18,12 @@ class parameter_list {
  public:
   /// For a kernel whose arguments are never read.
   parameter_list() = default;
+
+  /// For parameters with no gaps between them.
+  explicit parameter_list(std::vector<std::size_t> sizes)
+      : offsets_(sizes.size()), sizes_(std::move(sizes)), is_whole_(true) {
+    std::exclusive_scan(sizes_.begin(), sizes_.end(), offsets_.begin(), std::size_t{0});
+  }
 
   explicit parameter_list(CUfunction function) {
     std::size_t offset = 0;

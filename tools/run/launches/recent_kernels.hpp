@@ -15,18 +15,17 @@
 
 namespace chunked_run {
 
-/// The way by which a launch that has been short gets to the driver with no lock and no call of
+/// The way by which a launch that needs no care gets to the driver with no lock and no call of
 /// CUDA. Each thread remembers the kernels that it has launched.
 class recent_kernels {
  public:
-  static bool has_been_short(const launch_request& request) {
+  static bool lets_pass(const launch_request& request) {
     const entry& known = entry_for(request.handle);
     return known.handle == request.handle &&
            known.generation == kernel_table::generation.load(std::memory_order_acquire) &&
            !watcher::wants_sample.load(std::memory_order_relaxed) &&
            sliced_launch::being_queued.load(std::memory_order_relaxed) == 0 &&
-           known.of->parameters.fits(request) &&
-           known.of->history.has_been_short(known.of->history.key_of(request));
+           known.of->parameters.fits(request) && known.of->history.lets_pass(request);
   }
 
   /// For a kernel that the program is launching, and so cannot unload meanwhile. One of unknown
@@ -43,9 +42,16 @@ class recent_kernels {
     const kernel* of;
   };
 
+  /// The handle's own, or else one that it may take.
   static entry& entry_for(CUfunction handle) {
-    thread_local std::array<entry, 128> entries{};
-    return entries[reinterpret_cast<std::uintptr_t>(handle) * 0x9E37'79B9'7F4A'7C15 >> 57];
+    thread_local std::array<std::array<entry, 4>, 64> groups{};
+    auto& group = groups[reinterpret_cast<std::uintptr_t>(handle) * 0x9E37'79B9'7F4A'7C15 >> 58];
+    entry* oldest = group.data();
+    for (entry& one : group) {
+      if (one.handle == handle) return one;
+      if (one.generation < oldest->generation) oldest = &one;
+    }
+    return *oldest;
   }
 };
 

@@ -10,7 +10,6 @@
 
 #include <cuda.h>
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -59,16 +58,6 @@ class watcher {
     wake();
   }
 
-  /// For a launch that has to run whole, and has not been short. Some programs have only such.
-  bool has_time_for_new_launch() {
-    const host_clock::time_point now = host_clock::now();
-    const std::scoped_lock lock(mutex_);
-    const host_clock::time_point next = std::max(timed_until_, now - 256 * time_for_each);
-    if (next > now) return false;
-    timed_until_ = next + time_for_each;
-    return true;
-  }
-
   /// In each stream's order.
   [[nodiscard]] launches all() const {
     launches found;
@@ -101,7 +90,6 @@ class watcher {
   using lane = std::deque<std::shared_ptr<watched_launch>>;
 
   static constexpr std::chrono::milliseconds interval{5};
-  static constexpr std::chrono::milliseconds time_for_each{10};
   /// While the thread asks the driver about one, it holds up the program's launches.
   static constexpr std::uint64_t rounds_between_samples = 10;
   static constexpr std::chrono::milliseconds longest_wait{500};
@@ -172,7 +160,6 @@ class watcher {
   std::condition_variable changed_;
   std::map<lane_key, lane> lanes_;
   const watched_launch* sample_{};
-  host_clock::time_point timed_until_;
   std::uint64_t sampled_in_round_{};
   std::uint64_t rounds_begun_{};
   std::uint64_t rounds_ended_{};

@@ -6,8 +6,8 @@
 #include <chunked/detail/engine/control_functions.hpp>
 #include <chunked/detail/entry/kernel_arguments.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
-#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/detail/kernel/workspace_lease.hpp>
+#include <chunked/detail/rewritten/first_steps.hpp>
 #include <chunked/detail/rewritten/rewritten_job.hpp>
 #include <chunked/detail/text.hpp>
 

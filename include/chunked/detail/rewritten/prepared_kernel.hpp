@@ -4,11 +4,11 @@
 #include <chunked/detail/cuda/cuda_api.hpp>
 #include <chunked/detail/cuda/module_api.hpp>
 #include <chunked/detail/entry/rewritten_call.hpp>
-#include <chunked/detail/entry/rewritten_steps.hpp>
 #include <chunked/detail/index_range.hpp>
 #include <chunked/detail/kernel/shape_checks.hpp>
 #include <chunked/detail/ptx/rewritten_kernel.hpp>
 #include <chunked/detail/ptx/runtime/protocol.hpp>
+#include <chunked/detail/rewritten/first_steps.hpp>
 #include <chunked/detail/rewritten/loaded_rewrite.hpp>
 #include <chunked/detail/rewritten/original_kernel.hpp>
 #include <chunked/detail/rewritten/rewrite_variants.hpp>
