@@ -119,7 +119,8 @@ TEST_CASE("code from the driver's linker, or with its options, is sliced and rou
 TEST_CASE("a kernel with no PTX runs whole, with one line for its overruns") {
   const test::launcher_shell sh;
   if (sh.is_stand_in) REQUIRE(sh.plain(sh.program("with_driver", "unoptimised")).status == 0);
-  const std::string printed = sh.compare("", sh.runtime("without_ptx"));
+  const std::string printed =
+      sh.compare("", sh.runtime(GENERATE("without_ptx", "late_without_ptx")));
   CHECK_THAT(printed,
              ContainsSubstring("churn ran as one launch for longer than the budget of 16 ms, "
                                "because it has no PTX (a build with -gencode arch=compute_"));

@@ -101,6 +101,16 @@ void without_ptx(int trips) {
   print(values);
 }
 
+/// Each launch has a new number, and only the last, which follows a pause, is long.
+void late_without_ptx(int trips) {
+  auto* const values = reinterpret_cast<float*>(zeros());
+  for (int i = 0; i < 80; ++i) churn<<<blocks, threads>>>(values, i);
+  check(cudaDeviceSynchronize());
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  churn<<<blocks, threads>>>(values, 4 * trips);
+  print(reinterpret_cast<unsigned*>(values));
+}
+
 void wrong_launch(int trips) {
   unsigned* const values = zeros();
   mix<<<blocks, 2000>>>(values, trips);
@@ -178,6 +188,7 @@ int main(int count, char** arguments) {
                         {"by_data", by_data},
                         {"with_attribute", with_attribute},
                         {"without_ptx", without_ptx},
+                        {"late_without_ptx", late_without_ptx},
                         {"wrong_launch", wrong_launch},
                         {"fault", fault},
                         {"reset", reset},

@@ -107,8 +107,7 @@ class launch_router {
   void run_whole(const std::string& why, bool is_provably_short = false) {
     kernel& launched = *site_.of;
     const bool is_short = is_provably_short || launched.history.has_been_short(site_.key);
-    const bool is_sample =
-        is_short && watcher::wants_sample && watcher::wants_sample.exchange(false);
+    const bool is_sample = watcher::wants_sample && watcher::wants_sample.exchange(false);
     const bool is_timed = the_settings().times_every_launch() || is_sample ||
                           (!is_short && launched.history.times_new_launch(site_.key));
     if (!is_timed) return;
@@ -163,8 +162,7 @@ class launch_router {
       status_ = CUDA_SUCCESS;
     } catch (const chunked::error& failure) {
       say("recording " + site_.of->account.name + " in a graph fails: " + message_of(failure));
-      status_ = failure.code() != cudaSuccess ? static_cast<CUresult>(failure.code())
-                                              : CUDA_ERROR_UNKNOWN;
+      status_ = status_for(failure);
     }
     the<watcher>().follow_graphs();
   }

@@ -117,7 +117,6 @@ class accounts {
       if (one.of == &account) return one.control;
     }
     recorded_.push_back({&account, {}, chunked::progress_bar(account.name)});
-    has_recorded_ = true;
     return recorded_.back().control;
   }
 
@@ -126,7 +125,10 @@ class accounts {
     return recorded_;
   }
 
-  [[nodiscard]] bool has_recorded() const { return has_recorded_; }
+  [[nodiscard]] bool has_recorded() const {
+    const std::scoped_lock lock(mutex_);
+    return !recorded_.empty();
+  }
 
   void print_summary() const {
     std::string text = "chunked-run: the kernels of " +
@@ -140,8 +142,7 @@ class accounts {
   }
 
  private:
-  std::atomic<bool> has_recorded_{};
-  mutable std::mutex mutex_;  ///< Guards what follows.
+  mutable std::mutex mutex_;
   std::map<std::string, kernel_account> by_name_;
   std::vector<recorded_jobs> recorded_;
 };

@@ -28,6 +28,11 @@
 
 namespace chunked_run {
 
+/// What the program's call returns for a failure of the engine's.
+inline CUresult status_for(const chunked::error& failure) {
+  return failure.code() != cudaSuccess ? static_cast<CUresult>(failure.code()) : CUDA_ERROR_UNKNOWN;
+}
+
 /// A launch that runs as a job of the engine: a queued one, or one that blocks its caller.
 class sliced_launch final : public watched_launch {
  public:
@@ -125,8 +130,7 @@ class sliced_launch final : public watched_launch {
   [[nodiscard]] CUresult fail_launch(const chunked::error& failure) const {
     if (!has_broken_context(failure))
       say("the launch of " + site.of->account.name + " fails: " + message_of(failure));
-    return failure.code() != cudaSuccess ? static_cast<CUresult>(failure.code())
-                                         : CUDA_ERROR_UNKNOWN;
+    return status_for(failure);
   }
 
   [[nodiscard]] chunked::progress latest() const {

@@ -33,7 +33,7 @@ class watcher {
  public:
   using launches = std::vector<std::shared_ptr<watched_launch>>;
 
-  /// Whether the next launch that is taken for short should be timed all the same. So one in 50 ms
+  /// Whether the next launch that runs whole should be timed all the same. So one in 50 ms
   /// is, and any that follows a pause.
   static inline std::atomic<bool> wants_sample{};
 
