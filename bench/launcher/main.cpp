@@ -6,6 +6,8 @@
 // Each COMMAND is a line for the shell. CUPTI gives its longest launch, alone and at a budget of
 // 16 ms. What it prints is compared, so it has to filter out any times.
 
+#include "paced_program.hpp"
+
 #include <benchmark/benchmark.h>
 
 #include <sched.h>
@@ -13,7 +15,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
@@ -22,6 +23,7 @@
 #include <iostream>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -30,11 +32,11 @@
 namespace {
 
 namespace fs = std::filesystem;
+using launcher_bench::paced_program;
 
 struct finished_program {
   std::string out;
   std::string err;
-  double whole_ms;
 
   /// The number on each line of stderr that begins with this word.
   [[nodiscard]] std::vector<double> figures(const std::string& word) const {
@@ -66,10 +68,8 @@ finished_program run(const std::string& launcher, const std::string& command) {
   const std::string err = stem.string() + ".err";
   setenv("MEASURED", command.c_str(), 1);
   const std::string line = launcher + " sh -c \"$MEASURED\" >'" + out + "' 2>'" + err + "'";
-  const auto began = std::chrono::steady_clock::now();
   const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
-  const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
-  finished_program result{take_file(out), take_file(err), took.count()};
+  finished_program result{take_file(out), take_file(err)};
   if (status != 0) throw std::runtime_error(command + " has failed: " + result.err);
   return result;
 }
@@ -78,33 +78,46 @@ std::string launcher_with(const std::string& options) {
   return beside_this_program("../../bin/chunked-run") + " " + options + " --";
 }
 
-void check_same(const finished_program& alone, const finished_program& under) {
-  if (alone.out.empty() || alone.out != under.out)
-    throw std::runtime_error("the output was\n" + alone.out + "and is now\n" + under.out);
+void check_same(const std::string& alone, const std::string& under) {
+  if (alone.empty() || alone != under)
+    throw std::runtime_error("the output was\n" + alone + "and is now\n" + under);
 }
 
-double median(std::vector<double> values) {
+double quantile(std::vector<double> values, double share) {
   std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
 }
 
-/// The two ways take turns to go first, after a round that fills the caches.
+/// In each round the program runs alone and under the launcher, and the two take turns. *Whole* is
+/// from start to exit, *work* leaves those two out, and *warm* also the work's first part. Round 0
+/// only fills the caches.
 void measure_cost(benchmark::State& state, const std::string& command, const std::string& options,
-                  int rounds) {
-  const std::array<std::string, 2> launchers{"", launcher_with(options)};
-  std::map<std::string, std::array<std::vector<double>, 2>> times;
-  const finished_program first = run(launchers[1], command);
-  for (int turn = 0; turn < 2 * rounds; ++turn) {
-    const auto way = static_cast<std::size_t>((turn + 1) / 2 % 2);
-    const finished_program result = run(launchers[way], command);
-    check_same(first, result);
-    times["whole"][way].push_back(result.whole_ms);
-    for (const std::string part : {"work", "warm"})
-      times[part][way].push_back(result.figures(part + "_ms")[0]);
+                  std::size_t rounds) {
+  std::map<std::string, std::vector<double>> figures;
+  for (std::size_t round = 0; round <= rounds; ++round) {
+    std::array ways{paced_program(command), paced_program(launcher_with(options) + " " + command)};
+    const auto& [alone, under] = ways;
+    for (std::size_t turn = round; !alone.has_ended() || !under.has_ended(); ++turn) {
+      if (!ways[turn % 2].has_ended()) ways[turn % 2].take_turn();
+    }
+    check_same(alone.printed(), under.printed());
+    if (round == 0) continue;
+    const auto add_span = [&](const std::string& name, int first, int left_at_end) {
+      const auto sum = [=](const paced_program& way) {
+        return std::accumulate(way.turns_ms().begin() + first, way.turns_ms().end() - left_at_end,
+                               0.0);
+      };
+      figures[name + "_ms"].push_back(sum(ways[0]));
+      figures[name + "_ratio"].push_back(sum(ways[1]) / sum(ways[0]));
+    };
+    add_span("whole", 0, 0);
+    add_span("work", 1, 1);
+    add_span("warm", 2, 1);
   }
-  for (const auto& [part, ways] : times) {
-    state.counters[part + "_ms"] = median(ways[0]);
-    state.counters[part + "_ratio"] = median(ways[1]) / median(ways[0]);
+  for (const auto& [name, values] : figures) state.counters[name] = quantile(values, 0.5);
+  for (const std::string name : {"whole_ratio", "work_ratio"}) {
+    state.counters[name + "_q1"] = quantile(figures[name], 0.25);
+    state.counters[name + "_q3"] = quantile(figures[name], 0.75);
   }
 }
 
@@ -113,7 +126,7 @@ void measure_interrupts(benchmark::State& state, const std::string& framework) {
       run(launcher_with("--interrupt"),
           "python3 " + beside_this_program("frameworks.py") + " " + framework + " endless")
           .figures("interrupt_ms");
-  state.counters["median_ms"] = median(waits);
+  state.counters["median_ms"] = quantile(waits, 0.5);
   state.counters["longest_ms"] = *std::max_element(waits.begin(), waits.end());
 }
 
@@ -125,7 +138,7 @@ void measure_launches(benchmark::State& state, const std::string& command) {
   state.counters["alone_longest_ms"] = alone.figures("longest_ms")[0];
   state.counters["longest_ms"] = under.figures("longest_ms")[0];
   state.counters["busy_ratio"] = under.figures("busy_ms")[0] / alone.figures("busy_ms")[0];
-  check_same(alone, under);
+  check_same(alone.out, under.out);
   if (const std::size_t at = under.err.find("chunked-run: "); at != std::string::npos)
     state.SetLabel(under.err.substr(at, under.err.find('\n', at) - at));
 }
@@ -164,11 +177,11 @@ int main(int argc, char** argv) try {
   const std::string launches = beside_this_program("short_launches") + " ";
   for (const std::string kind : {"same", "counted", "by_data", "both"}) {
     add("cost/" + kind,
-        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 1 : 11); });
+        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 3 : 15); });
   }
   for (const std::string option : {"--summary", "--limit=1min", "--every-launch"}) {
     add("option/" + option,
-        [=](auto& state) { measure_cost(state, launches + "same", option, 1); });
+        [=](auto& state) { measure_cost(state, launches + "same", option, 3); });
   }
   add("cost/training", [](auto& state) {
     measure_cost(state, "python3 " + beside_this_program("training.py"), "", 3);

@@ -1,13 +1,12 @@
-// Makes 100,000 launches of a few microseconds each. It prints a checksum, and on stderr their
-// time, and that of all but the first 1,000.
+// Makes 100,000 launches of a few microseconds each. It prints a checksum. It stops after
+// each 10,000, as paced_program.hpp describes.
 //
 //   same      a kernel with no loop, and the same arguments each time
 //   counted   a grid-stride loop, with the launch's number as an argument
 //   by_data   a loop that ends when its data says so, with the same arguments each time
 //   both      that loop, with the launch's number as an argument
 
-#include <chrono>
-#include <cstdio>
+#include <iostream>
 #include <numeric>
 #include <string_view>
 #include <vector>
@@ -36,6 +35,12 @@ __global__ void repeated_step(unsigned* values, unsigned amount) {
   own = value;
 }
 
+void wait_for_turn() {
+  cudaDeviceSynchronize();
+  std::cout << "ready\n" << std::flush;
+  std::cin.ignore();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -49,10 +54,8 @@ int main(int argc, char** argv) {
   const bool is_plain = kind == "same";
   const bool is_strided = kind == "counted";
   const bool changes = is_strided || kind == "both";
-  const auto began = std::chrono::steady_clock::now();
-  auto warmed_up = began;
   for (unsigned i = 0; i < 100'000; ++i) {
-    if (i == 1000) warmed_up = std::chrono::steady_clock::now();
+    if (i % 10'000 == 0) wait_for_turn();
     const unsigned amount = changes ? i : 1;
     if (is_plain) {
       step<<<blocks, threads>>>(on_device, amount);
@@ -62,12 +65,8 @@ int main(int argc, char** argv) {
       repeated_step<<<blocks, threads>>>(on_device, amount);
     }
   }
+  wait_for_turn();
   cudaMemcpy(values.data(), on_device, sizeof(unsigned) * count, cudaMemcpyDefault);
-  const auto ended = std::chrono::steady_clock::now();
-  using milliseconds = std::chrono::duration<double, std::milli>;
-  static_cast<void>(std::fprintf(stderr, "work_ms %f\nwarm_ms %f\n",
-                                 milliseconds(ended - began).count(),
-                                 milliseconds(ended - warmed_up).count()));
-  std::printf("%u\n", std::accumulate(values.begin(), values.end(), 0U));
+  std::cout << std::accumulate(values.begin(), values.end(), 0U) << '\n';
   return cudaGetLastError() == cudaSuccess ? 0 : 1;
 }

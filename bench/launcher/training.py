@@ -1,15 +1,20 @@
 """Trains a small network, whose time goes to launching. It prints the last loss and a checksum of
-the weights, and on stderr the loop's time, with and without its first steps."""
+the weights. It stops after each 50 steps, as paced_program.hpp describes."""
 
 import os
 import sys
-import time
 import zlib
 
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
 
 import torch
 from torch import nn
+
+
+def wait_for_turn() -> None:
+    torch.cuda.synchronize()
+    print("ready", flush=True)
+    sys.stdin.readline()
 
 
 def main() -> None:
@@ -23,19 +28,16 @@ def main() -> None:
     images = torch.randn(16, 64, 3, 16, 16, device="cuda")
     targets = torch.randn(16, 64, 10, device="cuda")
 
-    began = warmed_up = time.perf_counter()
     for step in range(2000):
-        if step == 20:
-            warmed_up = time.perf_counter()
+        if step % 50 == 0:
+            wait_for_turn()
         optimiser.zero_grad()
         loss = nn.functional.mse_loss(model(images[step % 16]), targets[step % 16])
         loss.backward()
         optimiser.step()
-    last = loss.item()
-    print(f"work_ms {(time.perf_counter() - began) * 1e3}", file=sys.stderr)
-    print(f"warm_ms {(time.perf_counter() - warmed_up) * 1e3}", file=sys.stderr)
+    wait_for_turn()
     weights = nn.utils.parameters_to_vector(model.parameters())
-    print(last, zlib.crc32(weights.detach().cpu().numpy().tobytes()))
+    print(loss.item(), zlib.crc32(weights.detach().cpu().numpy().tobytes()))
 
 
 if __name__ == "__main__":
