@@ -1,6 +1,7 @@
 #include <launches/launch_history.hpp>
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +24,14 @@ struct kernel_with_history {
   [[nodiscard]] bool passes() { return history.lets_pass(request()); }
   void takes(double budgets) {
     history.note(key(), chunked::duration{budgets}, chunked::duration{1});
+  }
+
+  /// As for a launch that runs whole.
+  [[nodiscard]] bool is_timed_for(double budgets) {
+    if (!history.wants_timing(key())) return false;
+    history.count_timing();
+    takes(budgets);
+    return true;
   }
 
   std::vector<std::uint64_t> numbers;
@@ -50,26 +59,55 @@ TEST_CASE("a launch passes after it was short, and never after it was over the b
   CHECK(!kernel.passes());
 }
 
-TEST_CASE("a kernel that is never sliced is timed for 64 new launches, or for all once one is long",
+TEST_CASE("a kernel that is never sliced is timed until 64 different launches have been short",
           "[stand-in]") {
   kernel_with_history kernel(40);
   kernel.history.note_context(false);
+  if (GENERATE(false, true)) REQUIRE(kernel.is_timed_for(2));
   for (int i = 0; i < 64; ++i) {
     ++kernel.numbers[0];
-    CHECK(!kernel.passes());
-    CHECK(kernel.history.times_new_launch(kernel.key()));
-    CHECK(kernel.passes());
+    REQUIRE(!kernel.passes());
+    REQUIRE(kernel.is_timed_for(0.2));
+    REQUIRE(kernel.passes());
   }
   ++kernel.numbers[0];
   CHECK(kernel.passes());
+  CHECK(!kernel.is_timed_for(0.2));
 
-  SECTION("one is long") {
+  SECTION("a launch that was long is timed until it is short") {
     kernel.takes(2);
-    CHECK(kernel.history.times_new_launch(kernel.key()));
+    ++kernel.numbers[1];
+    static_cast<void>(kernel.is_timed_for(0.2));
+    ++kernel.numbers[1];
+    CHECK(kernel.passes());
+    kernel.numbers[1] = 0;
     CHECK(!kernel.passes());
+    CHECK(kernel.is_timed_for(0.2));
+    CHECK(kernel.passes());
   }
-  SECTION("another GPU can slice it") {
+  SECTION("another context can slice it") {
     kernel.history.note_context(true);
     CHECK(!kernel.passes());
   }
+}
+
+TEST_CASE("only a measurement makes a launch short, and equal launches count once", "[stand-in]") {
+  kernel_with_history kernel(1);
+  kernel.history.note_context(GENERATE(false, true));
+  for (int i = 0; i < 64; ++i) {
+    REQUIRE(kernel.history.wants_timing(kernel.key()));
+    kernel.history.count_timing();
+  }
+  CHECK(!kernel.history.has_been_short(kernel.key()));
+  for (int i = 0; i < 64; ++i) kernel.takes(0.2);
+  for (int i = 0; i < 63; ++i) {
+    ++kernel.numbers[0];
+    REQUIRE(kernel.is_timed_for(0.2));
+  }
+}
+
+TEST_CASE("launches that are neither short nor long are all timed", "[stand-in]") {
+  kernel_with_history kernel(1);
+  kernel.history.note_context(false);
+  for (int i = 0; i < 100; ++i) REQUIRE(kernel.is_timed_for(0.5));
 }

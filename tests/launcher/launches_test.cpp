@@ -174,7 +174,10 @@ TEST_CASE("a launch that its data has made long overruns once, and is sliced fro
   const test::launcher_shell sh;
   const std::string printed = sh.compare("--summary", sh.runtime("by_data"));
   CHECK(test::summary_of("kernels::mix_as_told(", printed).sliced == 2);
-  CHECK_THAT(sh.compare("", sh.runtime("by_data")), ContainsSubstring("because it had been short"));
+  const bool follows_new = GENERATE(false, true);
+  CHECK_THAT(follows_new ? sh.compare("--only as_told", sh.runtime("by_data_after_new"))
+                         : sh.compare("", sh.runtime("by_data")),
+             ContainsSubstring("because it had been short"));
   if (sh.is_stand_in) CHECK(sh.run("awk '$2 > 16' launches | wc -l").out == "1\n");
 }
 
@@ -192,6 +195,13 @@ TEST_CASE("a kernel that waits also gets a launch that needs a second sliced for
   const test::command_result result = sh.launched("--summary", sh.runtime("known_producer_last"));
   CHECK(result.status == 0);
   CHECK_THAT(test::summary_of("kernels::mix_rounds(", result.err).rest,
+             ContainsSubstring("may be waiting for it"));
+}
+
+TEST_CASE("a kernel that is left alone and waits gets a later launch, behind one like it",
+          "[gpu]") {
+  const test::launcher_shell sh;
+  CHECK_THAT(sh.compare("--only 'mix[(]'", sh.runtime("producer_after_pair")),
              ContainsSubstring("may be waiting for it"));
 }
 

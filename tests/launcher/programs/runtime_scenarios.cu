@@ -75,11 +75,15 @@ void seeded(int trips) {
 }
 
 /// The same launch is short, and then twice long. The pauses are those of a notebook.
+/// @tparam FollowsNew Whether a launch of another kernel, with a new number, comes before each.
+template <bool FollowsNew>
 void by_data(int trips) {
   unsigned* const values = zeros();
   auto* const told = reinterpret_cast<int*>(zeros());
+  int round = 0;
   for (const int now : {10, 2 * trips, 2 * trips}) {
     check(cudaMemcpy(told, &now, sizeof now, cudaMemcpyDefault));
+    if (FollowsNew) mix<<<blocks, threads>>>(values, ++round);
     mix_as_told<<<blocks, threads>>>(values, told);
     print(values);
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
@@ -152,6 +156,23 @@ void known_producer_last(int /*trips*/) {
   print(values);
 }
 
+/// The same, where the kernel that waits is queued behind a launch like it, which does not.
+void producer_after_pair(int trips) {
+  unsigned* const values = zeros();
+  unsigned* const written = zeros();
+  add<<<1, 1>>>(written, 1);
+  cudaFuncAttributes loaded{};
+  check(cudaFuncGetAttributes(&loaded, mix));
+  check(cudaFuncGetAttributes(&loaded, await_word));
+  check(cudaDeviceSynchronize());
+  cudaStream_t waiting = new_stream();
+  cudaStream_t other = new_stream();
+  add_slowly<<<1, 1, 0, waiting>>>(written, trips);
+  for (unsigned* const word : {written, values}) await_word<<<1, 1, 0, waiting>>>(word);
+  mix<<<1, threads, 0, other>>>(values, trips);
+  print(values);
+}
+
 /// In one stream no two kernels overlap, whichever comes first. Each adds to what it has read.
 template <bool InGraph>
 void in_one_stream(int trips) {
@@ -185,7 +206,8 @@ int main(int count, char** arguments) {
                         {"cloned", cloned},
                         {"repeated", repeated},
                         {"seeded", seeded},
-                        {"by_data", by_data},
+                        {"by_data", by_data<false>},
+                        {"by_data_after_new", by_data<true>},
                         {"with_attribute", with_attribute},
                         {"without_ptx", without_ptx},
                         {"late_without_ptx", late_without_ptx},
@@ -193,6 +215,7 @@ int main(int count, char** arguments) {
                         {"fault", fault},
                         {"reset", reset},
                         {"producer_last", producer_last},
+                        {"producer_after_pair", producer_after_pair},
                         {"forked", forked},
                         {"known_producer_last", known_producer_last},
                         {"in_one_stream", in_one_stream<false>},

@@ -20,7 +20,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
+#include <tuple>
 
 // The hooks that follow modules, libraries and contexts from their start to their end.
 namespace chunked_run {
@@ -54,12 +54,14 @@ inline void note_file(const kernel_table::place& loaded, const char* path, const
   if (!image.empty()) note_image(loaded, image.c_str(), caller, options);
 }
 
-/// Whether this thread has been given the function before, with no unload since. cuBLAS asks for
-/// its function in each launch.
+/// Whether this thread has been given the function in this context, with no unload since. cuBLAS
+/// asks for its function in each launch.
 inline bool is_asked_again(CUfunction function) {
-  thread_local std::array<std::pair<CUfunction, std::uint64_t>, 16> recent{};
+  thread_local std::array<std::tuple<CUfunction, CUcontext, std::uint64_t>, 16> recent{};
   thread_local std::size_t count = 0;
-  const std::pair asked(function, kernel_table::generation.load());
+  CUcontext context = nullptr;
+  CHUNKED_RUN_DRIVER(cuCtxGetCurrent)(&context);
+  const std::tuple asked(function, context, kernel_table::generation.load());
   if (std::find(recent.begin(), recent.end(), asked) != recent.end()) return true;
   recent[count++ % recent.size()] = asked;
   return false;

@@ -29,7 +29,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
 namespace chunked_run {
 
@@ -79,10 +81,13 @@ class launch_router {
 
   void enter_in_history(bool can_slice) {
     launch_history& history = site_.of->history;
-    history.note_context(can_slice);
+    // A kernel may have PTX for one kind of GPU and not for another.
+    const bool is_never_sliced =
+        !can_slice && (!site_.of->why_left_alone.empty() || has_one_kind_of_gpu());
+    if (can_slice || is_never_sliced) history.note_context(can_slice);
     history.find_addresses(*request_);
     site_.key = history.key_of(*request_);
-    if (!can_slice || !the_settings().slices_short_launches())
+    if (is_never_sliced || !the_settings().slices_short_launches())
       recent_kernels::add(request_->handle, *site_.of);
   }
 
@@ -106,17 +111,17 @@ class launch_router {
 
   void run_whole(const std::string& why, bool is_provably_short = false) {
     kernel& launched = *site_.of;
-    const bool is_short = is_provably_short || launched.history.has_been_short(site_.key);
-    const bool is_sample = watcher::wants_sample && watcher::wants_sample.exchange(false);
-    const bool is_timed = the_settings().times_every_launch() || is_sample ||
-                          (!is_short && launched.history.times_new_launch(site_.key));
-    if (!is_timed) return;
+    const bool is_unknown = !is_provably_short && launched.history.wants_timing(site_.key);
+    const bool is_sample =
+        !is_unknown && watcher::wants_sample && watcher::wants_sample.exchange(false);
+    if (!is_unknown && !is_sample && !the_settings().times_every_launch()) return;
     const std::optional<bool> captures = is_capturing();
     launched.account.count_launch(why, captures.value_or(false));
     if (captures.value_or(true) || the<watcher>().is_stopped()) {
       if (is_sample) watcher::wants_sample = true;
       return;
     }
+    if (is_unknown) launched.history.count_timing();
     const auto launch = std::make_shared<whole_launch>(site_, why);
     the<watcher>().add(launch, is_sample);
     status_ = launch->run(*pass_);
@@ -185,6 +190,25 @@ class launch_router {
       return std::nullopt;
     }
     return capture == cudaStreamCaptureStatusActive;
+  }
+
+  static bool has_one_kind_of_gpu() {
+    static const bool has = [] {
+      int count = 0;
+      if (cudaGetDeviceCount(&count) != cudaSuccess) return false;
+      std::set<std::pair<int, int>> kinds;
+      for (int device = 0; device < count; ++device) {
+        std::pair<int, int> kind;
+        if (cudaDeviceGetAttribute(&kind.first, cudaDevAttrComputeCapabilityMajor, device) !=
+                cudaSuccess ||
+            cudaDeviceGetAttribute(&kind.second, cudaDevAttrComputeCapabilityMinor, device) !=
+                cudaSuccess)
+          return false;
+        kinds.insert(kind);
+      }
+      return kinds.size() == 1;
+    }();
+    return has;
   }
 
   /// A CUkernel runs in the context of its stream, and a job in the current one.

@@ -9,6 +9,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -20,7 +21,7 @@ namespace chunked_run {
 class recent_kernels {
  public:
   static bool lets_pass(const launch_request& request) {
-    const entry& known = entry_for(request.handle);
+    const entry& known = *place_in(group_of(request.handle), request.handle);
     return known.handle == request.handle &&
            known.generation == kernel_table::generation.load(std::memory_order_acquire) &&
            !watcher::wants_sample.load(std::memory_order_relaxed) &&
@@ -31,8 +32,11 @@ class recent_kernels {
   /// For a kernel that the program is launching, and so cannot unload meanwhile. One of unknown
   /// origin is left out, since it goes with the unloading of any module.
   static void add(CUfunction handle, const kernel& launched) {
-    if (launched.image && !the_settings().times_every_launch())
-      entry_for(handle) = {handle, kernel_table::generation, &launched};
+    if (!launched.image || the_settings().times_every_launch()) return;
+    group& own = group_of(handle);
+    entry* const taken = place_in(own, handle);
+    std::move_backward(own.data(), taken, taken + 1);
+    own.front() = {handle, kernel_table::generation, &launched};
   }
 
  private:
@@ -42,16 +46,17 @@ class recent_kernels {
     const kernel* of;
   };
 
-  /// The handle's own, or else one that it may take.
-  static entry& entry_for(CUfunction handle) {
-    thread_local std::array<std::array<entry, 4>, 64> groups{};
-    auto& group = groups[reinterpret_cast<std::uintptr_t>(handle) * 0x9E37'79B9'7F4A'7C15 >> 58];
-    entry* oldest = group.data();
-    for (entry& one : group) {
-      if (one.handle == handle) return one;
-      if (one.generation < oldest->generation) oldest = &one;
-    }
-    return *oldest;
+  using group = std::array<entry, 4>;  ///< The newest is first.
+
+  static group& group_of(CUfunction handle) {
+    thread_local std::array<group, 64> groups{};
+    return groups[reinterpret_cast<std::uintptr_t>(handle) * 0x9E37'79B9'7F4A'7C15 >> 58];
+  }
+
+  /// The handle's own entry, or else the oldest.
+  static entry* place_in(group& entries, CUfunction handle) {
+    return std::find_if(entries.data(), &entries.back(),
+                        [handle](const entry& one) { return one.handle == handle; });
   }
 };
 

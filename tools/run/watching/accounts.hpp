@@ -117,6 +117,7 @@ class accounts {
       if (one.of == &account) return one.control;
     }
     recorded_.push_back({&account, {}, chunked::progress_bar(account.name)});
+    has_recorded_ = true;
     return recorded_.back().control;
   }
 
@@ -125,10 +126,7 @@ class accounts {
     return recorded_;
   }
 
-  [[nodiscard]] bool has_recorded() const {
-    const std::scoped_lock lock(mutex_);
-    return !recorded_.empty();
-  }
+  [[nodiscard]] bool has_recorded() const { return has_recorded_; }
 
   void print_summary() const {
     std::string text = "chunked-run: the kernels of " +
@@ -142,7 +140,8 @@ class accounts {
   }
 
  private:
-  mutable std::mutex mutex_;
+  std::atomic<bool> has_recorded_{};
+  mutable std::mutex mutex_;  ///< Guards what follows.
   std::map<std::string, kernel_account> by_name_;
   std::vector<recorded_jobs> recorded_;
 };

@@ -33,8 +33,8 @@ class watcher {
  public:
   using launches = std::vector<std::shared_ptr<watched_launch>>;
 
-  /// Whether the next launch that runs whole should be timed all the same. So one in 50 ms
-  /// is, and any that follows a pause.
+  /// Whether the next launch that would not be timed should be all the same. So one in 50 ms is,
+  /// and the first after a pause.
   static inline std::atomic<bool> wants_sample{};
 
   void add(std::shared_ptr<watched_launch> launch, bool is_sample) {
@@ -92,6 +92,8 @@ class watcher {
   static constexpr std::chrono::milliseconds interval{5};
   /// While the thread asks the driver about one, it holds up the program's launches.
   static constexpr std::uint64_t rounds_between_samples = 10;
+  /// A sample may be of a kernel that runs for as long as the program does.
+  static constexpr std::uint64_t rounds_for_unfinished_sample = 200;
   static constexpr std::chrono::milliseconds longest_wait{500};
   /// Waking the thread would cost a launch more than timing it does.
   static constexpr int idle_rounds_before_sleep = 20;
@@ -118,7 +120,8 @@ class watcher {
       look_at_lanes(lock);
       ++rounds_ended_;
       changed_.notify_all();
-      if (sample_ == nullptr && rounds_ended_ >= sampled_in_round_ + rounds_between_samples)
+      if (rounds_ended_ - sampled_in_round_ >=
+          (sample_ == nullptr ? rounds_between_samples : rounds_for_unfinished_sample))
         wants_sample = true;
       idle_rounds_ = lanes_.empty() && !follows_graphs_ ? idle_rounds_ + 1 : 0;
     }
