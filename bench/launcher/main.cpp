@@ -177,7 +177,7 @@ int main(int argc, char** argv) try {
   const std::string launches = beside_this_program("short_launches") + " ";
   for (const std::string kind : {"same", "counted", "by_data", "both"}) {
     add("cost/" + kind,
-        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 3 : 15); });
+        [=](auto& state) { measure_cost(state, launches + kind, "", kind == "both" ? 3 : 31); });
   }
   for (const std::string option : {"--summary", "--limit=1min", "--every-launch"}) {
     add("option/" + option,

@@ -29,7 +29,6 @@ struct kernel_with_history {
   /// As for a launch that runs whole.
   [[nodiscard]] bool is_timed_for(double budgets) {
     if (!history.wants_timing(key())) return false;
-    history.count_timing();
     takes(budgets);
     return true;
   }
@@ -59,7 +58,7 @@ TEST_CASE("a launch passes after it was short, and never after it was over the b
   CHECK(!kernel.passes());
 }
 
-TEST_CASE("a kernel that is never sliced is timed until 64 different launches have been short",
+TEST_CASE("launches that run whole are timed until 64 different ones have been short",
           "[stand-in]") {
   kernel_with_history kernel(40);
   kernel.history.note_context(false);
@@ -69,45 +68,27 @@ TEST_CASE("a kernel that is never sliced is timed until 64 different launches ha
     REQUIRE(!kernel.passes());
     REQUIRE(kernel.is_timed_for(0.2));
     REQUIRE(kernel.passes());
+    // Those like it that were queued before its end.
+    for (int same = 0; same < 3; ++same) kernel.takes(0.2);
   }
   ++kernel.numbers[0];
   CHECK(kernel.passes());
   CHECK(!kernel.is_timed_for(0.2));
-
-  SECTION("a launch that was long is timed until it is short") {
-    kernel.takes(2);
-    ++kernel.numbers[1];
-    static_cast<void>(kernel.is_timed_for(0.2));
-    ++kernel.numbers[1];
-    CHECK(kernel.passes());
-    kernel.numbers[1] = 0;
-    CHECK(!kernel.passes());
-    CHECK(kernel.is_timed_for(0.2));
-    CHECK(kernel.passes());
-  }
-  SECTION("another context can slice it") {
-    kernel.history.note_context(true);
-    CHECK(!kernel.passes());
-  }
+  kernel.history.note_context(true);
+  CHECK(!kernel.passes());
 }
 
-TEST_CASE("only a measurement makes a launch short, and equal launches count once", "[stand-in]") {
+TEST_CASE("a launch that was long once is not timed for ever", "[stand-in]") {
   kernel_with_history kernel(1);
   kernel.history.note_context(GENERATE(false, true));
-  for (int i = 0; i < 64; ++i) {
-    REQUIRE(kernel.history.wants_timing(kernel.key()));
-    kernel.history.count_timing();
-  }
-  CHECK(!kernel.history.has_been_short(kernel.key()));
-  for (int i = 0; i < 64; ++i) kernel.takes(0.2);
-  for (int i = 0; i < 63; ++i) {
-    ++kernel.numbers[0];
-    REQUIRE(kernel.is_timed_for(0.2));
-  }
+  REQUIRE(kernel.is_timed_for(2));
+  for (int i = 0; i < 64; ++i) REQUIRE(kernel.is_timed_for(0.2));
+  CHECK(!kernel.is_timed_for(0.2));
 }
 
-TEST_CASE("launches that are neither short nor long are all timed", "[stand-in]") {
+TEST_CASE("launches that are not short are all timed", "[stand-in]") {
   kernel_with_history kernel(1);
   kernel.history.note_context(false);
-  for (int i = 0; i < 100; ++i) REQUIRE(kernel.is_timed_for(0.5));
+  const double budgets = GENERATE(0.5, 2.0);
+  for (int i = 0; i < 100; ++i) REQUIRE(kernel.is_timed_for(budgets));
 }

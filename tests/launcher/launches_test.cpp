@@ -198,10 +198,10 @@ TEST_CASE("a kernel that waits also gets a launch that needs a second sliced for
              ContainsSubstring("may be waiting for it"));
 }
 
-TEST_CASE("a kernel that is left alone and waits gets a later launch, behind one like it",
+TEST_CASE("a kernel that is left alone and waits gets a later launch, behind many like it",
           "[gpu]") {
   const test::launcher_shell sh;
-  CHECK_THAT(sh.compare("--only 'mix[(]'", sh.runtime("producer_after_pair")),
+  CHECK_THAT(sh.compare("--only 'mix[(]'", sh.runtime("producer_after_many")),
              ContainsSubstring("may be waiting for it"));
 }
 

@@ -156,8 +156,8 @@ void known_producer_last(int /*trips*/) {
   print(values);
 }
 
-/// The same, where the kernel that waits is queued behind a launch like it, which does not.
-void producer_after_pair(int trips) {
+/// The same, where the kernel that waits is queued behind launches like it, which do not.
+void producer_after_many(int trips) {
   unsigned* const values = zeros();
   unsigned* const written = zeros();
   add<<<1, 1>>>(written, 1);
@@ -168,7 +168,7 @@ void producer_after_pair(int trips) {
   cudaStream_t waiting = new_stream();
   cudaStream_t other = new_stream();
   add_slowly<<<1, 1, 0, waiting>>>(written, trips);
-  for (unsigned* const word : {written, values}) await_word<<<1, 1, 0, waiting>>>(word);
+  for (int i = 0; i <= 100; ++i) await_word<<<1, 1, 0, waiting>>>(i < 100 ? written : values);
   mix<<<1, threads, 0, other>>>(values, trips);
   print(values);
 }
@@ -215,7 +215,7 @@ int main(int count, char** arguments) {
                         {"fault", fault},
                         {"reset", reset},
                         {"producer_last", producer_last},
-                        {"producer_after_pair", producer_after_pair},
+                        {"producer_after_many", producer_after_many},
                         {"forked", forked},
                         {"known_producer_last", known_producer_last},
                         {"in_one_stream", in_one_stream<false>},

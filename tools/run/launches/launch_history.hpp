@@ -73,21 +73,12 @@ class launch_history {
 
   /// Whether the launch can go to the driver with no more ado.
   [[nodiscard]] bool lets_pass(const launch_request& request) const {
-    const bool is_untimed = is_never_sliced() && timings_left_.load(relaxed) <= 0;
-    if (is_untimed && !has_been_long_.load(relaxed)) return true;
-    const launch_key key = key_of(request);
-    return is_untimed ? !has_been_long(key) : has_been_short(key);
+    return (is_never_sliced() && has_stopped_timing()) || has_been_short(key_of(request));
   }
 
-  /// Whether to time a launch that runs whole. Some kernels have other numbers in each launch, and
-  /// timing all of those would slow them. So only so many may turn out to be new and short.
+  /// Whether to time a launch that runs whole.
   [[nodiscard]] bool wants_timing(launch_key key) const {
-    return has_been_long(key) || (timings_left_.load(relaxed) > 0 && !has_been_short(key));
-  }
-
-  /// For such a launch, once it is certain to be timed. note() may take that back.
-  void count_timing() {
-    if (timings_left_.load(relaxed) > 0) --timings_left_;
+    return !has_stopped_timing() && !has_been_short(key);
   }
 
   /// Asks the driver which words of the arguments are addresses. That is slow, and so only the
@@ -110,18 +101,16 @@ class launch_history {
     return entries_[key % entries_.size()].load(relaxed) == as_short(key);
   }
 
-  /// One that has been over the budget is sliced ever after, since its data decides its length.
+  /// One that has been over the budget is never short again, since its data decides its length.
   void note(launch_key key, duration took, duration budget) {
     std::atomic<std::uint32_t>& entry = entries_[key % entries_.size()];
+    const std::uint32_t as_long = as_short(key) | 1U;
     std::uint32_t before = entry;
-    const bool is_short = took <= budget * short_share;
-    if ((!is_short || before == as_short(key)) && timings_left_ < most_timings) ++timings_left_;
     if (took > budget) {
-      entry = as_long(key);
-      has_been_long_ = true;
-    } else if (is_short) {
-      if (before != as_long(key) || is_never_sliced())
-        entry.compare_exchange_strong(before, as_short(key));
+      entry = as_long;
+    } else if (took <= budget * short_share) {
+      if (before != as_short(key)) ++needless_timings_;
+      if (before != as_long) entry.compare_exchange_strong(before, as_short(key));
     } else if (before == as_short(key)) {
       entry.compare_exchange_strong(before, 0);
     }
@@ -139,7 +128,7 @@ class launch_history {
 
   static constexpr std::size_t word_bytes = 8;
   static constexpr std::size_t words_in_short_key = 16;
-  static constexpr int most_timings = 64;
+  static constexpr std::uint64_t most_needless_timings = 64;
   static constexpr unsigned most_searches = 4;
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
 
@@ -147,8 +136,9 @@ class launch_history {
     return is_whole_somewhere_.load(relaxed) && !is_sliced_somewhere_.load(relaxed);
   }
 
-  [[nodiscard]] bool has_been_long(launch_key key) const {
-    return entries_[key % entries_.size()].load(relaxed) == as_long(key);
+  /// Some kernels have other numbers in each launch, and timing all of those would slow them.
+  [[nodiscard]] bool has_stopped_timing() const {
+    return needless_timings_.load(relaxed) >= most_needless_timings;
   }
 
   static bool may_be_address(std::uint64_t value) { return value >> 32 != 0 && value >> 57 == 0; }
@@ -157,8 +147,6 @@ class launch_history {
   static std::uint32_t as_short(launch_key key) {
     return (static_cast<std::uint32_t>(key >> 32) | 2U) & ~1U;
   }
-
-  static std::uint32_t as_long(launch_key key) { return as_short(key) | 1U; }
 
   [[nodiscard]] std::uint64_t read(const launch_request& request, const word& part) const {
     const char* const bytes = parameters_->argument(request, part.argument) + part.offset;
@@ -182,8 +170,8 @@ class launch_history {
   std::atomic<bool> is_sliced_somewhere_{};
   std::atomic<bool> is_whole_somewhere_{};
   std::atomic<unsigned> searches_{};
-  std::atomic<int> timings_left_{most_timings};
-  std::atomic<bool> has_been_long_{};
+  /// Of launches that were short, but not known to be. Equal ones in a queue count once.
+  std::atomic<std::uint64_t> needless_timings_{};
   std::array<std::atomic<std::uint32_t>, 2048> entries_{};
 };
 

@@ -121,7 +121,6 @@ class launch_router {
       if (is_sample) watcher::wants_sample = true;
       return;
     }
-    if (is_unknown) launched.history.count_timing();
     const auto launch = std::make_shared<whole_launch>(site_, why);
     the<watcher>().add(launch, is_sample);
     status_ = launch->run(*pass_);
