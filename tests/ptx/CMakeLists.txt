@@ -5,12 +5,16 @@
 add_library(ptx_cases STATIC)
 chunked_join_sources(ptx_cases
   ../interpreter/interpreter_test.cpp
-  analyses_test.cpp
   dead_code_test.cpp
+  deciding_parameters_test.cpp
+  flow_test.cpp
+  fused_products_test.cpp
   generated_test.cpp
   guards_test.cpp
   interpreted_job.cpp
   linking_test.cpp
+  loop_facts_test.cpp
+  meetings_test.cpp
   obstacles_test.cpp
   parser_test.cpp
   passes_test.cpp

@@ -2,28 +2,20 @@
 #include <ptx/parsed_kernel.hpp>
 #include <ptx/ptx_text.hpp>
 
-#include <chunked/detail/ptx/analyses/call_graph.hpp>
-#include <chunked/detail/ptx/analyses/deciding_parameters.hpp>
 #include <chunked/detail/ptx/analyses/definitions.hpp>
-#include <chunked/detail/ptx/analyses/fused_products.hpp>
-#include <chunked/detail/ptx/analyses/liveness.hpp>
 #include <chunked/detail/ptx/analyses/loop_facts.hpp>
 #include <chunked/detail/ptx/analyses/loops.hpp>
-#include <chunked/detail/ptx/analyses/meetings.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-namespace test::analyses_tests {
+namespace test::loop_facts_tests {
 namespace {
 
 using ptx::awaited;
-using ptx::id_list;
 
 /// The facts of the innermost loop of a kernel that is only this body.
 ptx::loop_facts facts_of(const std::string& body) {
@@ -38,96 +30,6 @@ ptx::loop_facts facts_of(const std::string& body) {
 std::uint64_t most_trips(const loop_form& form, const std::string& start,
                          const std::string& bound) {
   return facts_of(form.text("mov." + form.type + " %i, " + start + ";", bound, "")).most_trips;
-}
-
-TEST_CASE("a branch dominates its arms and their join, and neither arm does") {
-  parsed_kernel kernel(kernel_text(mark(1) + "@%p0 bra right;" + mark(2) + "bra join; right:" +
-                                   mark(3) + "@%p1 bra right; join:" + mark(4)));
-  const ptx::flow_graph graph(kernel.code());
-  const ptx::dominators above(graph);
-  for (const int upper : {1, 2, 3, 4}) {
-    if (upper != 1) CHECK(above.parent(kernel.block(upper)) == kernel.block(1));
-    for (const int lower : {1, 2, 3, 4}) {
-      CAPTURE(upper, lower);
-      CHECK(above.dominates(kernel.block(upper), kernel.block(lower)) ==
-            (upper == 1 || upper == lower));
-    }
-  }
-}
-
-TEST_CASE("nested loops are found with their latches and exits, the inner one first") {
-  parsed_kernel kernel(kernel_text("outer:" + mark(1) + "inner:" + mark(2) + "@%p0 bra $end;" +
-                                   mark(3) + "@%p1 bra inner;" + mark(4) + "@%p2 bra outer;" +
-                                   mark(5) + "@%p3 bra outer;" + mark(6)));
-  const auto blocks = [&](const std::vector<int>& marks) {
-    id_list found;
-    for (const int number : marks) found.push_back(kernel.block(number));
-    return found;
-  };
-  const ptx::loop_nest nest(kernel.code());
-  REQUIRE(nest.all.size() == 2);
-  CHECK(nest.irreducible.empty());
-  const ptx::loop& inner = nest.all[0];
-  CHECK(inner.header == kernel.block(2));
-  CHECK(inner.blocks == blocks({2, 3}));
-  CHECK(inner.latches == blocks({3}));
-  CHECK(inner.exits == blocks({2, 3}));
-  CHECK(inner.parent == 1);
-  const ptx::loop& outer = nest.all[1];
-  CHECK(outer.blocks == blocks({1, 2, 3, 4, 5}));
-  CHECK(outer.latches.size() == 2);
-  CHECK(outer.exits == blocks({2, 5}));
-  CHECK(outer.parent == ptx::none);
-  CHECK(nest.loop_of(kernel.block(4)) == 1);
-  CHECK(nest.loop_of(kernel.block(6)) == ptx::none);
-}
-
-TEST_CASE("a cycle with two entries is no loop, and one of its edges is irreducible") {
-  parsed_kernel kernel(
-      kernel_text("@%p0 bra second; first:" + mark(1) + "second:" + mark(2) + "@%p1 bra first;"));
-  const ptx::loop_nest nest(kernel.code());
-  CHECK(nest.all.empty());
-  REQUIRE(nest.irreducible.size() == 1);
-  const id_list ends{nest.irreducible[0].from, nest.irreducible[0].to};
-  CHECK(std::is_permutation(ends.begin(), ends.end(),
-                            id_list{kernel.block(1), kernel.block(2)}.begin()));
-}
-
-TEST_CASE("a register is live if some path reads it before it is surely written") {
-  parsed_kernel kernel(kernel_text(R"(
-    mov.u32 %r1, 101; mov.u32 %r2, 102; mov.u32 %r3, 103; mov.u32 %r4, 104; mov.u32 %r5, 105;
-    add.cc.u32 %r0, %r0, 1;
-    again:)" + mark(1) + R"(
-      add.u32 %r2, %r1, 1; @%p1 add.u32 %r3, %r1, 2; @%p0 bra again;)" +
-                                   mark(2) + R"(
-    addc.u32 %x, %r2, %r3; add.u32 %x, %x, %r4;)"));
-  const ptx::liveness live(kernel.code(), ptx::flow_graph(kernel.code()));
-  const auto live_at = [&](int place) {
-    const id_list& all = live.at_start_of(kernel.block(place));
-    CHECK(std::count(all.begin(), all.end(), ptx::carry_flag) == 1);
-    std::vector<int> found;
-    for (int number = 101; number <= 105; ++number) {
-      if (std::binary_search(all.begin(), all.end(), kernel.register_set_to(number))) {
-        found.push_back(number);
-      }
-    }
-    return found;
-  };
-  CHECK(live_at(1) == std::vector<int>{101, 103, 104});
-  CHECK(live_at(2) == std::vector<int>{102, 103, 104});
-}
-
-TEST_CASE("the functions on a cycle of calls are recursive, and those around it are not") {
-  parsed_kernel kernel(kernel_text(
-      call_of("above"), declaration_of("second") + function_text("below", "") +
-                            function_text("first", call_of("second") + call_of("below")) +
-                            function_text("second", call_of("first")) +
-                            function_text("above", call_of("first")) + function_text("idle", "")));
-  const auto named = [&](const char* name) { return kernel.whole.function_named(0, name); };
-  const ptx::call_graph calls(kernel.whole, named("main"));
-  CHECK(calls.order().size() == 5);
-  for (const char* const name : {"first", "second"}) CHECK(calls.is_recursive(named(name)));
-  for (const char* const name : {"main", "above", "below"}) CHECK(!calls.is_recursive(named(name)));
 }
 
 TEST_CASE("the trips between constants are bounded closely, for each type and relation") {
@@ -288,28 +190,6 @@ TEST_CASE("a wait yields if its read is atomic, ordered, or volatile and not of 
   CHECK(!yields("membar.gl; ld.global.u32 %x, [%in];"));
 }
 
-TEST_CASE("a product is fused if only unrounded sums use it") {
-  const auto is_fused_across_mark = [](const std::string& before, const std::string& after) {
-    parsed_kernel kernel(ptx_header + ".entry main() { .reg .f32 %f<4>; .reg .b32 %r<2>;" + before +
-                         mark(1) + after + "ret; }");
-    ptx::fused_products products(kernel.code());
-    products.add(kernel.code().blocks[kernel.block(1)]);
-    return products.is_open_at(occurrences(before, ";"));
-  };
-  const std::string product = "mul.f32 %f0, %f1, %f1;";
-  const std::string sum = "add.f32 %f2, %f0, %f1;";
-  CHECK(is_fused_across_mark(product, sum));
-  CHECK(is_fused_across_mark(product + sum, "sub.f32 %f3, %f1, %f0;"));
-  CHECK(is_fused_across_mark(product + "neg.f32 %f3, %f0;", "add.f32 %f2, %f3, %f1;"));
-  CHECK(is_fused_across_mark("div.approx.f32 %f0, %f1, %f1;", sum));
-  CHECK(!is_fused_across_mark(product + sum, ""));
-  CHECK(!is_fused_across_mark("mul.rn.f32 %f0, %f1, %f1;", sum));
-  CHECK(!is_fused_across_mark(product, "add.rn.f32 %f2, %f0, %f1;"));
-  CHECK(!is_fused_across_mark(product + "abs.f32 %f3, %f0;", sum));
-  CHECK(!is_fused_across_mark(product + "mov.f32 %f0, %f1;", sum));
-  CHECK(!is_fused_across_mark("mul.lo.u32 %r0, %r1, %r1;", "add.u32 %r1, %r0, 1;"));
-}
-
 TEST_CASE("a loop carries a product that feeds a sum of its next iteration") {
   const std::string product = "mul.f32 %f0, %f1, %f2;";
   const std::string sum = "add.f32 %f1, %f0, %f3;";
@@ -318,67 +198,5 @@ TEST_CASE("a loop carries a product that feeds a sum of its next iteration") {
   CHECK(!facts_of(repeated(product + sum)).carries_product);
 }
 
-/// The marks of the meetings that need a guard. A thread can be suspended at mark 0. Marks under 10
-/// are meetings of one kind, and the others of another.
-std::vector<int> guarded_marks(const std::string& body) {
-  parsed_kernel kernel(kernel_text(body));
-  const ptx::flow_graph graph(kernel.code());
-  const auto number_at = [&](ptx::location place) {
-    return static_cast<int>(kernel.code().blocks[place.block].code[place.index].single(0).value);
-  };
-  std::vector<ptx::meetings::site> sites;
-  std::vector<ptx::location> suspensions;
-  for (const ptx::id at : graph.order()) {
-    for (ptx::id index = 0; index < kernel.code().blocks[at].code.size(); ++index) {
-      if (kernel.code().blocks[at].code[index].opcode != "pmevent") continue;
-      const ptx::location place{at, index};
-      if (number_at(place) == 0) {
-        suspensions.push_back(place);
-      } else {
-        sites.push_back({place, number_at(place) < 10 ? "shfl" : "vote"});
-      }
-    }
-  }
-  const ptx::meetings found(kernel.code(), graph, sites, suspensions);
-  std::vector<int> marks;
-  for (const ptx::meetings::site& one : found.sites()) {
-    if (found.needs_guard(one)) marks.push_back(number_at(one.place));
-  }
-  std::sort(marks.begin(), marks.end());
-  return marks;
-}
-
-TEST_CASE("a meeting needs a guard if a thread may have been suspended since the last one") {
-  using marks = std::vector<int>;
-  const auto either = [](const std::string& one, const std::string& other) {
-    return "@%p0 bra other;" + one + "bra $end; other:" + other;
-  };
-  CHECK(guarded_marks(mark(1) + mark(0) + mark(2) + mark(3)) == marks{2});
-  CHECK(guarded_marks("again:" + mark(1) + mark(2) + mark(0) + "@%p0 bra again;" + mark(3)) ==
-        marks{1, 3});
-  CHECK(guarded_marks(mark(0) + "@%p0 bra past;" + mark(1) + "past:" + mark(2)) == marks{1, 2});
-  CHECK(guarded_marks(either(mark(0), mark(1) + mark(2))) == marks{1});
-  // The first meetings of the two paths pair up only if they are of one kind.
-  CHECK(guarded_marks(either(mark(1) + mark(0) + mark(2), mark(3) + mark(4))) == marks{2, 4});
-  CHECK(guarded_marks(either(mark(1) + mark(0) + mark(2), mark(13) + mark(4))) == marks{2});
-}
-
 }  // namespace
-TEST_CASE("a parameter decides if its value reaches a branch or a sleep") {
-  const auto others_in = [](const std::string& body, const std::string& declarations = {}) {
-    parsed_kernel kernel(kernel_text(body, declarations));
-    return ptx::undeciding_parameters(
-        kernel.code(), kernel.whole.functions[kernel.whole.function_named(0, "main")].parameters);
-  };
-  CHECK(others_in("add.u32 %x, %x, %n;") == id_list{0, 1, 2});
-  CHECK(others_in(repeated()) == id_list{0, 1});
-  CHECK(others_in(repeated("add.u32 %x, %x, %n;", "%id")) == id_list{0, 1, 2});
-  CHECK(others_in("setp.eq.u64 %p0, %in, 0; @%p0 mov.u32 %t, 9;" + repeated(churn, "%t")) ==
-        id_list{0, 2});
-  CHECK(others_in("nanosleep.u32 %n;") == id_list{0, 1});
-  CHECK(others_in("st.global.u32 [%out], %n; ld.global.u32 %t, [%in];" + repeated(churn, "%t"))
-            .empty());
-  CHECK(others_in(call_of("f"), function_text("f", churn)).empty());
-}
-
-}  // namespace test::analyses_tests
+}  // namespace test::loop_facts_tests
