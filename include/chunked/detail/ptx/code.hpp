@@ -183,7 +183,7 @@ struct block {
   bool must_stay_whole{};
   bool starts_strip{};
   /// The loop that it is in, if ptxas may unroll that with a remainder. The copies of a product
-  /// then meet at the loop's end, and none is fused into a sum after it.
+  /// then come together at the loop's end, and none is fused into a sum after it.
   id unrolled_loop = none;
   origin end_from{};
   /// Registers that count as read at its start, since a suspension looks at them.
@@ -221,7 +221,8 @@ inline void forbid_unrolling(block& header) {
 /// The flag that add.cc sets and addc reads is this register of every body.
 inline constexpr id carry_flag = 0;
 
-/// What a register is to a checkpoint.
+/// What a register is to a checkpoint. A file may hold only what the original kernel has, so a pass
+/// that keeps any other value alive across a point needs a kind of its own here.
 struct register_source {
   enum class kind : std::uint8_t {
     added,     ///< It is never live at a point, or is hoisted.

@@ -20,6 +20,8 @@ inline std::string block_label(id block) { return joined({"$block", std::to_stri
 
 /// Turns functions back into text. Variables and functions are numbered in the order of their first
 /// use, so the text depends neither on their names nor on what else their units hold.
+/// It holds no address either. So it is the same in every run and the driver's cache serves it, and
+/// two kernels of one name can be compared by their rewritten texts.
 class printer {
  public:
   printer(const program& whole, const id_list& functions)

@@ -38,12 +38,71 @@
 #include <utility>
 #include <vector>
 
+// The rewriter is a small compiler. It takes a kernel's PTX, and gives the PTX of a kernel whose
+// threads can be suspended when a launch's time is up and resumed in the next launch. A suspended
+// thread saves its state and exits. The rewriter makes no call of CUDA: ../fatbin/ finds the text,
+// and ../rewritten/ has the driver compile the result, once for each context, and launches it.
+//
+// Words:
+//
+//   poll      A place in a loop where a thread is suspended if the launch's time is up.
+//   strip     The iterations of a loop between two polls.
+//   meeting   A barrier or a warp operation: an instruction that waits for other threads.
+//   guard     A check at a meeting, which suspends the threads there if one that they would wait
+//             for is suspended.
+//   point     A place where a thread resumes: a poll, a guard, or an entry. No thread is suspended
+//             at an entry, but those of a checkpoint go on from there.
+//   station   A basic block that a resuming thread passes on its way to its point.
+//   wait      A loop whose exit may depend on another thread's write.
+//   control   A few words of memory that the threads of a running block share.
+//   record    The memory that a suspended block or warp is saved in.
+//   wave      As many blocks as the device runs at once.
+//   obstacle  A construct that allows slicing only between blocks, or not at all.
+//
+// In the analyses and passes, a block is a basic block unless the comment speaks of threads or
+// grids.
+//
+// parse/ turns the text into the form of program.hpp and code.hpp. The passes then run in this
+// order. Each is a file in passes/, which opens with the code before and after it.
+//
+//   link_callees             Parses the kernel and what it may call, in any file of an -rdc link.
+//   dispatch_indirect_calls  Turns a virtual call into a choice between direct ones.
+//   remove_dead_code         Drops what ptxas would. It runs again later, twice.
+//   inline_callees           Copies in each callee that later passes have to see or change.
+//   share_variables          Takes the addresses of variables and functions from the original.
+//   replace_block_indices    Reads %ctaid from the control, and %nctaid from a parameter.
+//   place_polls, cut_strips  Give a poll to each loop that is not provably short.
+//   meet_before_loops        Adds a meeting before a loop, so that one guard serves a whole strip.
+//   place_guards             Guards each meeting that could miss a suspended thread.
+//   place_entries            Adds the entries that a restore needs.
+//   repeat_products          Keeps a product fused with its sum across a point.
+//   measure_progress         Has each point say how much of the thread's work is left.
+//   hoist_invariants         Avoids saving values that follow from parameters and indices.
+//   separate_stations        Gives branches and joins basic blocks of their own.
+//   route_suspensions        Plans the joins that a suspended thread passes on its way out.
+//   route_resumes            Plans the stations, and which registers are saved where.
+//   count_by_carry           Makes one machine instruction of a strip counter's step and test.
+//   insert_suspension        Writes out the points and stations, from the PTX in runtime/.
+//
+// A kernel with only short loops gets no points, and may get run_in_batches in place of the passes
+// after place_polls. module_writer.hpp writes the result.
+//
+// The rules that the passes must keep, most of which were observed in ptxas, are in these headers:
+//
+//   rounding            analyses/fused_products.hpp, which lists the others
+//   lanes in step       analyses/lockstep.hpp
+//   branches and joins  passes/route_suspensions.hpp
+//   waits               analyses/waits.hpp and analyses/yielding_reads.hpp
+//   short loops         analyses/loop_facts.hpp
+//   obstacles           instruction_set.hpp and analyses/obstacles.hpp
+//   launches            runtime/protocol.hpp, and runtime/points.hpp for polls and guards
+//   checkpoints         saving/kernel_describer.hpp and saving/address_flow.hpp
 namespace chunked::detail::ptx {
 
-/// Makes a kernel's PTX into that of one which can be sliced. It runs the passes in their order.
+/// Runs the passes on one kernel.
 ///
-/// Text that is malformed, and a kernel that cannot run as a job, are `misuse`. Whatever else is in
-/// the way leaves the kernel with less slicing.
+/// Text that is malformed, and a kernel that cannot run as a job, are `misuse`. Any other obstacle
+/// leaves the kernel with less slicing.
 template <class Lazy = void>
 class rewriter {
  public:
@@ -60,7 +119,7 @@ class rewriter {
     }
   }
 
-  /// 0 for one whose type is unknown.
+  /// In bytes. A parameter whose type is unknown has 0.
   [[nodiscard]] std::vector<std::uint64_t> parameter_sizes() const {
     std::vector<std::uint64_t> sizes;
     for (const id one : program_.functions[plan_.kernel].parameters) {
@@ -71,7 +130,7 @@ class rewriter {
 
   [[nodiscard]] bool is_for_debugging() const { return program_.units[0].is_debug; }
 
-  /// Only once.
+  /// Call it only once, since the passes change the parsed program.
   /// @param ptxas_options Those that the original was built with.
   rewritten_kernel rewrite(const rewrite_settings& settings, std::string_view ptxas_options = {}) {
     try {
@@ -221,8 +280,8 @@ class rewriter {
       if (describer != nullptr && describer->add_entries(code)) has_points = true;
       if (has_points) {
         const bool keeps_branches = repeat_products(code, polls.relies_on_lockstep(), has_waits);
-        // Many waves are a fine enough measure, and their blocks may be too short to pay for
-        // another.
+        // In a grid of many waves, the count of finished blocks measures progress well enough, and
+        // the blocks may be too short to pay for a finer measure.
         progress_plan progress = settings.has_many_waves ? progress_plan{} : planner.run(code);
         if (describer != nullptr) describer->keep_tags(code);
         remove_dead_code(code);
@@ -249,8 +308,8 @@ class rewriter {
     }
   }
 
-  /// Returns whether threads are to pass all branches and joins as they leave and resume. That must
-  /// not change the rounding. Around waits it costs more than it gains.
+  /// Returns whether threads are to pass all branches and joins as they leave and resume.
+  /// passes/route_suspensions.hpp says when they do not.
   static bool repeat_products(body& code, bool is_in_step, bool has_waits) {
     if (is_in_step || !has_waits) {
       try {

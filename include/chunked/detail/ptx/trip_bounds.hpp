@@ -10,6 +10,8 @@
 
 // The most trips that a loop makes. A wrong bound could only make a launch longer.
 
+// Formulas for the most trips that a loop makes. They only decide which loops go without a poll, so
+// a wrong bound could make a launch longer, but could not change a result.
 namespace chunked::detail::ptx {
 
 inline constexpr std::uint64_t unbounded = ~std::uint64_t{0};

@@ -13,10 +13,12 @@
 #include <cstring>
 #include <vector>
 
-// Tells a rewritten kernel what share of a thread's work each of its outermost loops is.
+// Tells a rewritten kernel what share of a thread's work each of its outermost loops is. It
+// evaluates the formulas of ../ptx/analyses/loop_work.hpp for the job's arguments.
 namespace chunked::detail {
 
-/// An address is no count.
+/// The magnitude of an integer in an argument. One of 2^44 or more is taken for an address, and
+/// gives 0.
 inline double size_of_argument(const ptx::estimate_step& step, const rewritten_call& call) {
   const auto offset = static_cast<std::size_t>((std::max)(step.number, 0.0));
   std::uint64_t value = 0;
@@ -71,7 +73,7 @@ void share_out_loops(const std::vector<ptx::weighed_loop>& loops, const rewritte
       if (precedes(i, j)) after[i] = (std::max)(after[i], after[j] + own[j]);
     }
     const double unit = ptx::staging_head::whole_work / (before[i] + own[i] + after[i]);
-    // A report is never 0.
+    // The 1 keeps a report from being 0, which would mean that no loop is ahead of the thread.
     slice.shares[i] = {static_cast<std::uint32_t>(own[i] * unit),
                        static_cast<std::uint32_t>(after[i] * unit) + 1};
   }

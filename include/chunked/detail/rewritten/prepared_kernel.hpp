@@ -41,7 +41,8 @@ inline unsigned register_cap(unsigned used, unsigned most_warps, unsigned needed
   return std::clamp(512 / ((needed_warps + 3) / 4) / 8 * 8, tight, (std::min)(tight + 32, 255U));
 }
 
-/// A grid has a block in a batch for each so many waves.
+/// A batch gets one block for every so many waves of the grid. A grid with enough for two, which is
+/// 32 waves, counts as having many waves.
 inline constexpr std::uint64_t waves_for_batch = 16;
 
 /// A kernel with no slice in one CUDA context, and the rewrites of it that jobs have needed. Any
@@ -186,8 +187,8 @@ class prepared_kernel {
         original_->attributes().sharedSizeBytes + control_bytes <= most_static_shared_bytes &&
         fitting(original_->function(), control_bytes) == before;
 
-    // The first job decides how many registers a rewrite may have. Any that needs more blocks at
-    // once then gets one with as few as the original.
+    // Registers are capped so that as many blocks fit on a multiprocessor as the first job needs. A
+    // later job that needs more blocks at once gets a rewrite with the original's occupancy.
     const auto most_warps =
         static_cast<unsigned>(cuda.attribute(cudaDevAttrMaxThreadsPerMultiProcessor)) / 32;
     const auto used = static_cast<unsigned>(original_->attributes().numRegs);

@@ -11,12 +11,13 @@
 namespace chunked::detail {
 
 /// The sizes of the two rings that a rewritten kernel's suspended blocks and warps are saved in.
+/// They hold twice the blocks and three times the warps that the device runs at once.
 ///
-/// All that one launch suspends were on the device at its deadline, and no fresh block starts while
-/// one is waiting. So no more than a deviceful ever waits, and the blocks' ring holds that and what
-/// a launch adds. The warps of a block are not together in theirs, so the oldest record there may
-/// be followed by the rest of its launch's, by those of blocks that have resumed since, and by
-/// those of the launch in which it resumes.
+/// All blocks that one launch suspends were on the device at its deadline, and no fresh block
+/// starts while one is waiting. So no more than one wave ever waits, and the blocks' ring holds
+/// that and what a launch adds. The warps of a block do not lie together in their ring. So the
+/// oldest record there may be followed by the rest of its launch's, by those of blocks that have
+/// resumed since, and by those of the launch in which it resumes.
 struct record_rings {
   record_rings(const ptx::rewritten_kernel& kernel, const pool_demand& demand,
                std::size_t dynamic_shared_bytes)

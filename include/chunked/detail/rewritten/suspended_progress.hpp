@@ -40,8 +40,9 @@ class suspended_progress {
   }
 
  private:
-  /// A job ends with its slowest warp, but that runs several times as fast once the others have
-  /// ended. This is fitted to kernels that fill a Hopper GPU.
+  /// A grid of one wave counts by its mean and, with this weight, by its slowest warp. The job ends
+  /// with that warp, but it runs several times as fast once the others have ended. The weight is
+  /// fitted to kernels that fill a Hopper GPU.
   static constexpr double slowest_weight = 0.1;
   static constexpr double nearly_all = 1 - 1e-7;
 

@@ -137,7 +137,8 @@ class ticket_ledger {
     slice.strip_mask = ~0U;
     slice.stress_seed = slice.stress_odds = 0;
     if (!plan.stress) return;
-    // A thread that waits for a suspended one may be long in drawing its own lot.
+    // Under stress, strips have up to seven iterations and each poll suspends threads at random. A
+    // thread that waits for a suspended one may not be picked for long, so the deadline is short.
     slice.deadline_ns = (std::min)(slice.deadline_ns, longest_stressed_ns);
     slice.poll_bits = ~0U;
     slice.strip_mask = (plan.stress->seed >> 8) % (std::min)(plan.stress->last_strip, 7U);

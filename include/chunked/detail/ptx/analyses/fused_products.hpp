@@ -8,10 +8,31 @@
 #include <utility>
 #include <vector>
 
-// ptxas fuses a product into the sums that use it, which then round once and not twice. It does so
-// if neither names a rounding mode, if nothing else uses the product, and if all are in one of its
-// own blocks. A pass that splits or joins such blocks would change the result's last bit.
-// constant_factors.hpp has the products that are fused from block to block.
+// Rounding. PTX leaves ptxas free to fuse a product into a sum, which then rounds once and not
+// twice. That changes the result's last bit, so the rewritten kernel must be fused exactly as the
+// original was. NVIDIA does not document the rules. Those here and in the headers below were found
+// in the machine code of ptxas 12.4 and 13.0, for sm_75, sm_90 and sm_120.
+//
+// - ptxas fuses a product if neither it nor the sum names a rounding mode, and all its uses are
+//   sums. A product that a suspension saves has another use, so no pass may save a fused one.
+// - Of two products in one sum it fuses the one that has a single use, or else the first.
+// - It fuses a product of two registers only within one of its own basic blocks. A call ends such a
+//   block, and a barrier does not. So no pass may split or join blocks between a product and its
+//   sum.
+//
+// The other rules stand beside the code that keeps them:
+//
+//   constant_factors.hpp          Products that are fused from block to block.
+//   unrolling.hpp                 Which loops ptxas unrolls, and what it fuses between the copies.
+//   last_iterations.hpp           What it fuses only in a loop's last iteration.
+//   loop_rounding.hpp             Whether copies of a loop's blocks change what is fused.
+//   obstacles.hpp                 Loops that it reshapes in ways that cannot be foreseen.
+//   ../passes/keep_rounding.hpp   Inlined calls, and options that forbid fusing.
+//   ../passes/run_in_batches.hpp  Products that it may move out of a loop.
+//
+// The interpreter of the tests cannot see any of this. After a change to a pass, or with a new
+// toolkit, run the test program generated_gpu on a GPU. Its seeds 305 and 5000 differ with CUDA
+// 13.0, whose ptxas miscompiles their plain launch.
 namespace chunked::detail::ptx {
 
 inline bool is_unrounded_real(const instruction& one) {

@@ -13,9 +13,11 @@
 
 namespace chunked::detail::ptx {
 
-/// ptxas may write out a loop's last iterations, and drop from them what only a further one would
-/// need. A product may then be left with sums alone, and be fused, or with one sum, and be
-/// preferred to another. After a strip, a further iteration can always follow.
+/// Unless a loop's test is for equality, ptxas may write out its last iterations apart from the
+/// others. It drops from them what only a further iteration would need, loads, shuffles and
+/// branches included. A product may then be left with sums alone, and be fused, or with one sum,
+/// and be preferred to another. After a strip, a further iteration can always follow, so a loop in
+/// which this makes a difference gets no poll.
 class last_iterations {
  public:
   last_iterations(const body& code, const loop_nest& nest, const definitions& written)

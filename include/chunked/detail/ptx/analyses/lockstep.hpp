@@ -17,9 +17,15 @@ inline bool is_full_mask(const term& mask) {
   return mask.kind == term_kind::number && static_cast<std::uint32_t>(mask.value) == ~0U;
 }
 
-/// Finds where a kernel may count on the lanes of a warp running together although nothing makes
-/// them, as old code does that sums through volatile memory. No lane may be suspended alone on its
-/// way to such a place.
+/// Finds where a kernel may count on the lanes of a warp running in step although nothing makes
+/// them. Old code does so when it sums within a warp through volatile memory with no __syncwarp,
+/// and so does code that reads `activemask`. On the way to such a place:
+///
+/// - A warp is suspended only when all its live lanes are at one poll. The exception is for lanes
+///   that have spent long in a wait, which waits.hpp describes.
+/// - Threads pass all branches and joins around their point, as they leave and as they resume.
+/// - No load of a poll or guard is volatile, since that can make ptxas add a YIELD, after which
+///   lanes do not wait for each other.
 class lockstep {
  public:
   lockstep(const body& code, const loop_nest& nest, const definitions& written,

@@ -18,11 +18,24 @@
 #include <utility>
 #include <vector>
 
+// What the passes need to know of each loop, and above all whether it is short, and so needs no
+// poll. A loop is short if it is no wait, holds no loop that is not short, and its most trips cost
+// no more than the constants below allow. The most trips come from one of three sources:
+//
+// - A formula over ranges of integers (../trip_bounds.hpp), for a loop that moves an index towards
+//   a bound, or halves or doubles it. The bound may come from a few steps of real arithmetic.
+// - The size of the thread's arrays (array_walks.hpp), for a loop whose every iteration goes a
+//   fixed step further through local memory.
+// - The same formula with one job's arguments, grid and block, if the code alone is not enough. The
+//   rewrite then holds up to the next power of two of those trips, and each later job checks that.
+//   An outermost loop is taken for short in this way only in a grid of many waves.
 namespace chunked::detail::ptx {
 
-/// The cost of the code that a thread runs between two polls. A loop of no more is short.
+/// The cost of the code that a thread runs between two polls, in simple instructions. A loop that
+/// costs no more in all is short.
 inline constexpr std::uint64_t strip_cost = 16'384;
-/// Dearer loops are short for as long as those in one loop, or in none, together cost no more.
+/// A loop that costs more is short too, for as long as it and the other short loops at its level,
+/// in the same outer loop or in none, together cost no more than this.
 inline constexpr std::uint64_t most_unpolled_cost = 4 * strip_cost;
 
 /// What may be known of a kernel's loops besides its code.

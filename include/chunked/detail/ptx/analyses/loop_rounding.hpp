@@ -63,8 +63,8 @@ class loop_rounding {
     return products_.is_open_at(last);
   }
 
-  /// The same for a product with a constant factor, which need not be near: one that a sum in the
-  /// loop starts from, or one in the loop that a sum after it uses.
+  /// Like fuses_at_ends(), for a product with a constant factor, which need not be near its sum:
+  /// one that a sum in the loop starts from, or one in the loop that a sum after it uses.
   bool fuses_from_afar(id at) {
     find_readers();
     for (const id member : nest_->all[at].blocks) {
@@ -75,8 +75,10 @@ class loop_rounding {
     return false;
   }
 
-  /// A loop that is tested at its top gets a copy of its header before it, and one at its end. A
-  /// cycle with several entries gets copies of any of its blocks.
+  /// Whether a copy of this block would join or part a product and its sum. Of a loop that is
+  /// tested at its top, ptxas puts a copy of the header before it and one at its end, so that loop
+  /// then gets no poll. Of a cycle with several entries it copies any block, so that kernel is then
+  /// not sliced.
   bool fuses_when_copied(id copied) {
     find_readers();
     for (const id from : nest_->graph.predecessors(copied)) {

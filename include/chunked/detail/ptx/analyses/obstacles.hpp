@@ -41,6 +41,8 @@ inline bool has_barrier(const body& code, const loop& own) {
 /// a cycle with several entries, a loop whose test falls through to where it is not next, and one
 /// that repeats by a jump and leaves into a join, whose first iteration it copies. How far it
 /// unrolls a loop with a barrier and a constant count depends on the rest of the kernel.
+///
+/// If the rounding depends on any of these, the original kernel runs as one launch.
 template <class Lazy = void>
 void check_layout_of_loops(const body& code) {
   const loop_nest nest(code);

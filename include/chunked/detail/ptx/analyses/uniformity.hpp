@@ -16,11 +16,16 @@
 namespace chunked::detail::ptx {
 
 /// Finds the groups of threads in which a register has the same value, and those that come to a
-/// block equally often and in the same order. A thread that leaves for an exit, with no meeting or
-/// point on its way, counts no longer.
+/// block equally often and in the same order. Such values come from arguments, block indices,
+/// `threadIdx.x / 32`, votes, and plain loads of one address. A thread that leaves for an exit,
+/// with no meeting or point on its way, counts no longer.
 ///
-/// It takes a plain load of one address to give all the same. That holds in a kernel without races
-/// if no loop waits and keeps_meetings_together(), since nothing else could order a write between.
+/// The aim is to prove that each barrier, and each operation of a whole warp or tile, depends only
+/// on values that all its threads share, so that they always meet at one instruction.
+///
+/// It assumes that a plain load of one address gives all threads the same value. That holds in a
+/// kernel without races if no loop waits and keeps_meetings_together(), since nothing else could
+/// order a write between two such loads.
 template <class Lazy = void>
 class uniformity {
  public:

@@ -7,6 +7,23 @@
 #include <utility>
 #include <vector>
 
+// How ptxas unrolls loops. It fuses products between the copies of a body, so a loop that carries a
+// product to a later iteration or past its end must be unrolled as the original was.
+// fused_products.hpp says which versions of ptxas this was observed on.
+//
+// - It unrolls a loop with one exit and a constant step, whole or real, from the first iteration
+//   on. So such a loop keeps the exact form of its test, and its strips are a multiple of 16
+//   iterations.
+// - Of a product that is read after the loop, it fuses all copies but the last. If the loop has a
+//   remainder, it fuses none into a sum after the loop. So the loop counts as carrying a product,
+//   and one that such a sum takes is neither repeated nor saved.
+// - If the count is constant, it unrolls by any factor. No strip is sure to be a multiple of that,
+//   so such a loop gets no poll if it carries a product.
+// - It unrolls a loop with a barrier, a warp operation or `activemask` only if it knows that all
+//   lanes make the same trips. If that loop carries a product, no thread of the kernel is
+//   suspended.
+// - It unrolls no loop that has a call, or that repeats on a negated predicate or by `bra.uni`. So
+//   each branch keeps its sense, and a pass that removes such a cause adds `nounroll`.
 namespace chunked::detail::ptx {
 
 /// Tells the loops that have the form which ptxas unrolls: one exit, whose condition is not a

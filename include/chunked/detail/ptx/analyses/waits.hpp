@@ -11,6 +11,23 @@
 #include <utility>
 #include <vector>
 
+// A wait is a loop whose exit may depend on another thread's write. It must be able to suspend a
+// single lane, since the thread that it waits for may be suspended or may not have started.
+//
+// Where ptxas puts a YIELD, the other lanes of the warp get to run, and no longer wait for the
+// lanes that yielded. The rewritten kernel has to yield where the original did. ptxas adds a YIELD
+// to a loop whose exit depends, through registers, on a read that is atomic, ordered, or volatile
+// and global. It also adds one to the entry of some functions, which yielding_reads.hpp lists, and
+// a wait that calls one of those in every iteration counts as yielding. It makes no other wait
+// yield. So ../passes/place_polls.hpp does this:
+//
+// - If a wait leads to code that counts on lanes in step, and yields, lanes that have waited there
+//   for 200,000 cycles may be suspended without the rest of their warp.
+// - If it leads to such code and does not yield, it is an obstacle.
+// - Any other wait that would not yield gets a volatile load in its poll, which makes it yield.
+//   After a resume the waiting lanes may run first, and would otherwise keep out the lane of their
+//   warp that they wait for. The load is left out if a loop around the wait leads to code that
+//   counts on lanes in step.
 namespace chunked::detail::ptx {
 
 /// The threads whose writes some code may notice, and so wait for. Each includes those before it.
@@ -36,9 +53,7 @@ inline awaited awaited_in(const body& code, const id_list& blocks) {
 
 struct loop_wait {
   awaited waits_for{};
-  /// Whether ptxas makes it yield, after which the rest of the warp does not wait for its lanes. It
-  /// does if the exit depends on an atomic or ordered read, or a volatile one of global memory, by
-  /// way of registers.
+  /// Whether ptxas adds a YIELD to the loop itself.
   bool yields{};
 };
 

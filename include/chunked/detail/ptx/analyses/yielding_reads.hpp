@@ -4,12 +4,23 @@
 #include <chunked/detail/ptx/code.hpp>
 #include <chunked/detail/ptx/instruction_set.hpp>
 
+// ptxas adds a YIELD to the entry of a function that lanes may call apart, if outside its loops the
+// function has any of these:
+//
+// - an `atom`, or a `red` that is neither .global nor .async;
+// - a test of an mbarrier, or `cp.async.mbarrier`;
+// - a volatile or ordered load;
+// - a .ca, .cg or .cv load of global memory whose value is used.
+//
+// A .nc load does not count. Under -G, atomicCAS is such a function. ../runtime/yields.hpp keeps
+// the YIELD when the function is inlined.
 namespace chunked::detail::ptx {
 
 /// Where a function has instructions for which ptxas may give it a YIELD at its entry.
 struct yielding_reads {
   bool outside_loops{};
-  /// These count only if unrolling moves a copy out of the loop, which cannot be foreseen.
+  /// These count only if unrolling moves a copy out of the loop, which cannot be foreseen. So a
+  /// kernel that inlines such a function runs as one launch if it may wait and has no polls.
   bool in_loops{};
 };
 

@@ -17,7 +17,8 @@
 //   after:   mul.rn.f32 t, a, b; call f; add.f32 x, t, c;
 namespace chunked::detail::ptx {
 
-/// For a function that was built with -G or --fmad=false.
+/// For a function that was built with -G, -O0 or --fmad=false, under which ptxas fuses nothing. It
+/// gives every sum a rounding mode.
 template <class Lazy = void>
 void forbid_all_fusing(body& code) {
   for (block& own : code.blocks) {

@@ -25,6 +25,12 @@
 //
 //   before:  poll; ... shfl.sync x, y, 1, 31, m;      after:  poll; ... guard m; shfl.sync ...
 //   before:  poll; ... bar.sync 0;                    after:  poll; ... guard;
+//
+// Threads may meet at different instructions, so in general all meetings that may pair up are
+// guarded or none is, and a loop with a meeting has a guard in each iteration.
+// ../analyses/meetings.hpp finds those. If ../analyses/uniformity.hpp proves that threads always
+// meet at one instruction, and the kernel has no wait, a guard is needed only on the way from a
+// point. ../runtime/points.hpp has the code of the guards.
 namespace chunked::detail::ptx {
 
 template <class Lazy = void>

@@ -135,7 +135,9 @@ class poll_placer {
     return freedoms;
   }
 
-  /// A nearer bound takes the place of the loop's own test, and no file has a value for it.
+  /// Whether a checkpoint may hold a thread in the middle of this loop's strip, at a guard or an
+  /// entry. No file has a value for a nearer bound, so the loop then gets a counter, which a
+  /// restore sets to 1.
   [[nodiscard]] bool is_saved_in_mid_strip(id at, const origin& start) const {
     if (entries_ == nullptr || facts_[at].fuses_when_unrolled) return false;
     const auto is_entry = [&](const origin& one) {

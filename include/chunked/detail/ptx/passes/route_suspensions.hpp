@@ -12,17 +12,30 @@
 #include <cstddef>
 #include <vector>
 
-// Plans the way of a suspended thread out of the kernel. ptxas may drop a join that any path can
-// miss, and lanes that part at its branch then stay apart, whether or not they are suspended. That
-// is slow, and wrong where they count on running in step. So the thread stops at each join below
-// its poll, doing nothing.
+// Plans the way of a suspended thread out of the kernel. The thread stops at each join below its
+// poll, and does nothing there.
 //
-//   after:  poll: save; leaving = true; goto inner_join;
-//           inner_join: if (leaving) goto outer_join; ...
-//           outer_join: if (leaving) goto suspend; ...
+//   before:  poll: save; goto suspend;
+//   after:   poll: save; leaving = true; goto inner_join;
+//            inner_join: if (leaving) goto outer_join; ...
+//            outer_join: if (leaving) goto suspend; ...
+//
+// ptxas may stop bringing the lanes of a warp together at a join that any path can miss, even a
+// path that is never taken. Lanes that part at its branch then stay apart, whether or not they are
+// suspended. That is slow, and wrong where they count on running in step. For the same reason a
+// resuming thread passes each branch and join above its point, which route_resumes.hpp plans.
+//
+// There are three exceptions, none of which applies to a kernel that counts on lanes in step:
+//
+// - A suspended lane does not stop at a join before which others may wait for it at a meeting.
+// - In a kernel with waits, threads pass only the headers of loops, which is faster there.
+// - The same holds where more stations would change how a product is rounded.
+//
+// In the last two cases a warp can come to a barrier in parts, as it does after the wait in
+// grid.sync(). `rejoining_barrier` in ../runtime/points.hpp brings it together again.
 namespace chunked::detail::ptx {
 
-/// The way on from a poll or a stop.
+/// The way on from a poll, or from a stop: a join that suspended threads pass.
 struct way_out {
   id from{};
   id stop = none;   ///< `none` for the code that suspends.
@@ -84,7 +97,8 @@ class suspension_router {
     return {from};
   }
 
-  /// Whether a lane that waits at the stop could be waiting for one that waits for it to exit.
+  /// Whether a meeting may lie between the branch and the stop. Lanes there would wait for this one
+  /// to exit, while it waits for them at the stop.
   [[nodiscard]] bool may_be_awaited(id from, id stop) const {
     id first = (std::min)(graph_.rank(from), graph_.rank(nest_->above.parent(stop)));
     id end = graph_.rank(stop);
@@ -134,7 +148,7 @@ class suspension_router {
     return unset;
   }
 
-  /// Given a second value, it could not be fused into a sum below the stop.
+  /// A product that also gets a value on the way out could not be fused into a sum below the stop.
   [[nodiscard]] bool has_product(const id_list& regs) const {
     bool found = false;
     for (const id reg : regs) {

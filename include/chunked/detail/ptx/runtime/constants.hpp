@@ -1,6 +1,8 @@
 #pragma once
 
-// The kernel that gives a rewritten module the current values of the original's constants.
+// The rewritten module has its own copies of the original's __constant__ variables. This kernel
+// gives them the current values before each job. It writes them at their global addresses, as a
+// copy from the host would.
 namespace chunked::detail::ptx {
 
 /// It runs as one block. The copies of jobs on different streams take turns, or one could put back

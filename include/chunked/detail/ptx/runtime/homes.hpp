@@ -9,6 +9,14 @@
 // until only as many are left as blocks wait. Any later one goes on to the other lists, so all
 // resume.
 
+// The PTX by which a job's last blocks resume on their homes: the multiprocessors that they were
+// suspended on. Each multiprocessor then has the work that one launch would have given it. If the
+// blocks were dealt anew, they would keep some busy for up to twice as long as others.
+//
+// A suspended block joins its multiprocessor's list. If the next launch admits a whole first wave,
+// each block of that wave resumes one from its own multiprocessor's list. A block that finds its
+// list empty starts a fresh block, as long as that leaves enough of the wave for all suspended
+// blocks. After that it goes on to the other lists, so all suspended blocks resume.
 namespace chunked::detail::ptx {
 
 /// With the place of the block's record in %c_n.
@@ -29,7 +37,8 @@ inline constexpr const char* join_home = R"(  mov.u32 %c_d, %smid;
 /// With the ticket in %c_t, the admitted blocks in %c_e, and the suspended ones in %c_d.
 ///
 /// A multiprocessor favours the blocks that came first, which are also the first to be suspended.
-/// Each list is taken from three eighths on, so that all get their turns at that.
+/// In a grid of one wave the same blocks would end early, and the time left could not be told. So
+/// the order rotates: each list is taken from three eighths of its length on.
 inline constexpr const char* take_from_home = R"(  setp.ge.u32 %c_p, %c_t, %c_e;
   @%c_p bra $without_home;
   setp.gt.u32 %c_p, %c_d, %c_e;

@@ -3,9 +3,16 @@
 // The PTX of polls and guards. The quick part of each sets %c_p if the slow part has to run, and
 // that sets %c_q if the thread is to be suspended. A barrier guard needs no slow part.
 //
-// No load here is volatile, unless its poll must yield. In a loop that makes ptxas add YIELD, after
-// which the lanes of a warp no longer wait for each other. Where ptxas might reuse a load, its
-// address depends on a new value through a product with zero.
+// - A poll compares %clock with its last value. Only when a high bit has changed does it read
+//   %globaltimer, the deadline and the word that a cancel sets.
+// - At a barrier, each thread compares its own count of guards with the number that a suspended
+//   thread has left in the control.
+// - At a warp operation, a ballot shows the missing lanes, and the control says which of them were
+//   suspended and which have ended.
+//
+// No load here is volatile, unless its poll must yield. In a loop, a volatile load makes ptxas add
+// a YIELD, after which the lanes of a warp no longer wait for each other. Where ptxas might reuse a
+// load, its address depends on a new value through a product with zero.
 namespace chunked::detail::ptx {
 
 inline constexpr const char* point_registers =
@@ -40,8 +47,8 @@ inline constexpr const char* find_warp = R"(#find_thread
   mov.u64 %c_w, #control;
   mad.wide.u32 %c_w, %c_d, 4, %c_w;)";
 
-/// All warps of a multiprocessor see a high bit of the clock change together. The seed of stress
-/// spoils the last value, so that every poll is due.
+/// All warps of a multiprocessor see a high bit of the clock change together. Under stress, the
+/// seed is mixed into the last value, so that every poll runs its slow part.
 inline constexpr const char* poll_quick = R"(mov.u32 %c_a, %clock;
   xor.b32 %c_b, %c_a, %c_polled_at;
   ld.param.u32 %c_n, #slice_poll_bits;
@@ -49,8 +56,10 @@ inline constexpr const char* poll_quick = R"(mov.u32 %c_a, %clock;
   setp.ne.u32 %c_p, %c_b, 0;
 )";
 
-/// PTX does not promise that the interrupt is read afresh, so only a cancel's delay rests on that.
-/// A thread that is late and has to go on stays due, so it looks again at every poll.
+/// PTX does not promise that the interrupt is read afresh, so only a cancel's delay depends on
+/// that. A thread that is late and cannot be suspended keeps its old clock value, so it runs this
+/// again at every poll. Under stress, a hash of the clock, the lane and the seed also suspends
+/// single threads at random.
 inline constexpr const char* poll_slow = R"(  ld.param.u32 %c_b, #slice_zero;
   ld.param.u64 %c_x, #slice_interrupted;
   mad.wide.u32 %c_x, %c_a, %c_b, %c_x;
@@ -76,7 +85,8 @@ inline constexpr const char* poll_slow = R"(  ld.param.u32 %c_b, #slice_zero;
 #agree_in_warp
 )";
 
-/// For a warp poll: the lanes go if any has to, and all that have not left are here.
+/// For a warp poll: the lanes are suspended if any of them has to be, and all that have not exited
+/// are here.
 inline constexpr const char* agree_in_warp = R"(#find_warp
   ld.param.u32 %c_b, #slice_zero;
   mad.wide.u32 %c_w, %c_a, %c_b, %c_w;
@@ -89,7 +99,8 @@ inline constexpr const char* agree_in_warp = R"(#find_warp
   vote.sync.any.pred %c_q, %c_q, %c_n;
   and.pred %c_q, %c_q, %c_p;)";
 
-/// A tenth of a millisecond or more, which is longer than a loop takes that only retries.
+/// Lets lanes that have spent 200,000 cycles in a wait be suspended without the rest of their warp.
+/// That is a tenth of a millisecond or more, and longer than a loop takes that only retries.
 inline constexpr const char* or_has_waited = R"(  sub.u32 %c_b, %c_a, #reg;
   setp.ge.or.u32 %c_p, %c_b, 200000, %c_p;)";
 

@@ -1,6 +1,8 @@
 #pragma once
 
-// The PTX by which suspended threads tell how much work they have left.
+// The PTX by which suspended threads tell how much work they have left. The first thread of each
+// warp to be suspended adds its work left to one word. The closing kernel passes that sum and the
+// largest report to the host, where ../../rewritten/suspended_progress.hpp reads them.
 namespace chunked::detail::ptx {
 
 /// As a real number, into %c_a.
@@ -32,7 +34,7 @@ inline constexpr const char* stage_work = R"(  ld.param.u32 %c_b, [#slice+#later
   st.local.b32 [#staging+#staged_work_left], %c_a;
 )";
 
-/// The first thread of a warp to be suspended speaks for all.
+/// Only the first thread of a warp to be suspended runs this, and its report counts for the warp.
 inline constexpr const char* report_work = R"(  ld.local.b32 %c_a, [#staging+#staged_work_left];
   setp.ge.u32 %c_p, %c_a, #unknown_work;
   @%c_p st.global.u32 [%c_s+#state_is_work_unknown], 1;

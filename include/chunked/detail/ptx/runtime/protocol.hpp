@@ -16,6 +16,21 @@
 // tickets would undo. So where it matters, that wave is let in at any time, each block with its
 // number as its ticket. homes.hpp says which blocks it resumes.
 
+// What the host and the code that is added to a kernel agree on.
+//
+// A launch holds only as many blocks as may run in it. The first thread of each reads the deadline
+// and, if it is in time, draws a ticket: the next number of a counter. The first tickets resume the
+// suspended blocks, the longest waiting first, and the others start the job's next blocks. So the
+// blocks that have started are always the first of the grid, and a block that waits for an earlier
+// one never keeps it out. Each block that has not ended gets its turn before any that was suspended
+// after it. A cooperative launch lets all blocks in. In a kernel that runs batches, a ticket stands
+// for several blocks in a row. A kernel of one thread then closes the launch (closing.hpp).
+//
+// The device deals the first wave of a launch evenly to its multiprocessors, which a race for
+// tickets would undo. So in the first and the last launches of a kernel that can be suspended, that
+// wave is admitted: it is let in at any time, each block with its number as its ticket. homes.hpp
+// says which blocks it resumes. After a first wave that has come late, as behind another program's
+// work, all blocks draw tickets, until one is on time again.
 namespace chunked::detail::ptx {
 
 /// The lists of suspended blocks: one for each multiprocessor, twice over.
@@ -129,7 +144,9 @@ struct slice_parameters {
   loop_share shares[most_weighed_loops];
 };
 
-/// What the threads of a running block share. A kernel has only as much of it as it needs.
+/// The control: what the threads of a running block share. A kernel has only as much of it as it
+/// needs. It lies in shared memory, or in global memory if its 300 or so bytes would let fewer
+/// blocks run at once.
 struct block_control {
   static constexpr std::uint32_t refused = ~0U;
   static constexpr std::uint32_t fresh = ~1U;

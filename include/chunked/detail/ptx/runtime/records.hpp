@@ -1,10 +1,15 @@
 #pragma once
 
-// The PTX by which a thread is saved and restored. Its registers pass through a local array, so
-// that one copy of this code serves all points and needs no registers beside the kernel's own.
+// The PTX by which a thread is saved and restored. A suspended thread copies its live registers and
+// its local memory to its warp's record, and exits. The last thread to leave a block saves the
+// block's shared memory. ../../rewritten/record_rings.hpp has the room for the records.
+//
+// Registers pass through a local array, the staging array, so that one copy of this code serves all
+// points and needs no registers beside the kernel's own.
 namespace chunked::detail::ptx {
 
-/// Only the device knows where ptxas has put a kernel's variables, and a checkpoint has to.
+/// A checkpoint has to know where ptxas has put the kernel's variables, which only the device can
+/// tell.
 inline constexpr const char* report_addresses_if_asked =
     R"(  ld.param.u64 %c_s, #slice_variable_addresses;
   setp.ne.u64 %c_p, %c_s, 0;

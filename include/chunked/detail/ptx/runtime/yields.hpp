@@ -9,6 +9,7 @@
 // A function with an atomic operation or a strong read may get a YIELD from ptxas at its entry,
 // which lets the other lanes of the warp run. Inlining would lose that, so the copy of such a
 // function starts by calling a stand-in. That does nothing, but ptxas treats it alike.
+// The copy may also yield where ptxas knew the original's lanes to be together.
 namespace chunked::detail::ptx {
 
 inline constexpr std::string_view stand_in_call = "call chunked_yield";

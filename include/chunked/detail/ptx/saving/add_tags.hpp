@@ -9,8 +9,9 @@
 #include <utility>
 #include <vector>
 
-// A register that may point into one of several buffers, or be a number, gets a tag that says
-// which. Its value cannot, since one buffer may begin where another ends.
+// A register that may point into one of several buffers, or be a number, gets a tag: another
+// register, which follows it and names its root. Its value could not tell the root, since a pointer
+// may lie past the end of its buffer, where another buffer may begin.
 //
 //   before:  t = p; p = q; q = t;      after:  t = p; tag_t = tag_p; p = q; tag_p = tag_q; ...
 namespace chunked::detail::ptx {

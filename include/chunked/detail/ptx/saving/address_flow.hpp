@@ -12,11 +12,20 @@
 #include <cstddef>
 #include <vector>
 
+// A restored job has its memory at other addresses, so a checkpoint saves each address as a root
+// plus a number. A root is a variable, or a word: 8 bytes of an argument or variable that the code
+// uses as an address. The value of those bytes only decides between two words that are added. A
+// kernel is refused if it does anything to an address that is not known to keep that form.
+//
+// A register that may have several roots, or be a number, gets a tag (add_tags.hpp). A place in
+// local or shared memory that may is refused, unless it has one root and the only number is 0.
+// Places are told apart by their offsets, strides and bounds.
 namespace chunked::detail::ptx {
 
-/// Finds where each address in a kernel comes from, by its code and never by its value. It goes
-/// over the kernel and the callees that are not inlined until nothing changes, and starts anew
-/// whenever a word has turned out to be an address. What is in the way is left in `roots.problem`.
+/// Finds what each register, and each place in local and shared memory, may hold anywhere in the
+/// code. It goes over the kernel and the callees that are not inlined until nothing changes, and
+/// starts anew whenever a word has turned out to be an address. The reason for a refusal is left in
+/// `roots.problem`.
 template <class Lazy = void>
 class address_flow {
  public:

@@ -16,6 +16,14 @@
 #include <string>
 #include <vector>
 
+// This folder runs only for a job with a checkpoint, once the callees are inlined. A file names
+// only what the original PTX has, so that any rewrite of the kernel can go on from it. For that,
+// each instruction knows its statement in the original, and each register its name there.
+//
+// address_flow.hpp finds which saved values are addresses, and add_tags.hpp marks those that may
+// point into several buffers. record_mapper.hpp then turns the routes of the resuming threads into
+// a state_map. With that, ../../rewritten/ converts records to the file's form and back, on the
+// host.
 namespace chunked::detail::ptx {
 
 /// @param what Completes the sentence "the kernel ...".
