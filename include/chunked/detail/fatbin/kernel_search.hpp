@@ -146,7 +146,8 @@ class kernel_search {
       if (defined.empty()) {
         for (const std::string& unit : source.units) add_ptx_functions<Lazy>(unit, defined);
       }
-      // It would not be plain for an inline function, of which the linker keeps any one copy.
+      // An inline function would still have a definition, but maybe not the copy that the linker
+      // has kept.
       for (const auto& [name, kind] : file.functions) {
         if (kind == function_kind::external && defines<Lazy>(defined, name, kind)) {
           refuse(" is linked with a file that has its own copy of " + source_name({name.c_str()}) +

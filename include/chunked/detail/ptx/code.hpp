@@ -87,7 +87,7 @@ struct instruction {
   effect does{};
   bool has_result{};  ///< In its first operand.
   bool guard_is_negated{};
-  id guard = none;
+  id guard = none;         ///< PTX's guard predicate, `@p`. It is not the guard of a meeting.
   std::uint32_t cost = 1;  ///< About how long it takes, in simple instructions.
   origin from{};
 
@@ -148,8 +148,8 @@ enum class point_kind : std::uint8_t {
   poll,           ///< The launch's time is up. The thread resumes at the block's successor.
   warp_poll,      ///< The same, but only if all lanes of its warp are there.
   barrier_guard,  ///< A thread that a barrier would wait for is suspended.
-  warp_guard,     ///< A lane that a warp operation would wait for is.
-  entry,          ///< None is, but a checkpoint has threads that go on there.
+  warp_guard,     ///< A lane that a warp operation would wait for is suspended.
+  entry,          ///< No thread is suspended there, but those of a checkpoint go on there.
 };
 
 struct suspension_point {
@@ -172,6 +172,7 @@ struct suspension_point {
   }
 };
 
+/// A basic block.
 struct block {
   std::vector<instruction> code{};
   ending end = ending::ret;

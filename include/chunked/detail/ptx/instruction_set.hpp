@@ -105,7 +105,7 @@ inline void classify(instruction& one) {
                    one.does != effect::fence && (!is_sync || one.has(".red"));
 }
 
-/// Whether it waits for other threads.
+/// Whether it is a barrier or a warp operation, and so waits for other threads.
 inline bool is_meeting(const instruction& one) {
   return one.does == effect::barrier || one.does == effect::warp_operation;
 }

@@ -11,8 +11,8 @@ enum class slicing {
   not_at_all,      ///< The original kernel runs, as one launch.
 };
 
-/// Something in a kernel that limits its slicing. A pass throws it, and rewrite() then tries again
-/// with less.
+/// Something in a kernel that limits its slicing. A pass throws it, and the rewriter falls back to
+/// the slicing that it allows.
 struct obstacle {
   slicing allows{};
   /// Completes the sentence "the kernel has ...".

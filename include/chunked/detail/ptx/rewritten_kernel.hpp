@@ -42,10 +42,11 @@ struct rewrite_settings {
   const saving_request* saving{};  ///< Null for a job without a checkpoint.
   /// The block's size along x is a multiple of 32, and the grid's threads along x fit an int.
   bool has_whole_warps{};
-  bool has_many_waves{};
-  /// If not null, loops may be taken for short that are so in this launch.
+  bool has_many_waves{};  ///< The grid has 32 waves or more.
+  /// If not null, a loop that is short with this launch's arguments and shape may go without a
+  /// poll.
   const launch_values* launch{};
-  bool finds_undeciding{};
+  bool finds_undeciding{};  ///< Whether to fill in rewritten_kernel::undeciding.
 };
 
 /// An entry of the rewritten module's table of addresses.
@@ -68,7 +69,8 @@ struct rewritten_kernel {
   std::string construct{};
   /// Whether a block may wait for another, so that no fewer may fit on the device than before.
   bool may_wait{};
-  /// If the settings ask for it, what undeciding_parameters() gives.
+  /// If the settings ask for them, the parameters whose values cannot change how many instructions
+  /// a thread runs.
   id_list undeciding{};
 
   // The others are for a kernel that is sliced at all.

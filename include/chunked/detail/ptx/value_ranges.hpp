@@ -24,8 +24,9 @@ struct launch_values {
   const std::size_t* sizes;
 };
 
-/// The values that an integer may have, up to a multiple of its type's size: that of the step
-/// `root`, if there is one, plus a multiple of `unit` from low to high.
+/// The values that an integer may have, modulo 2 to the power of its type's width. Each is a
+/// multiple of `unit` from `low` to `high`, plus the unknown value of the step `root` if there is
+/// one.
 struct value_range {
   id root = none;
   std::int64_t low{};

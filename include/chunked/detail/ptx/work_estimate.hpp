@@ -28,7 +28,7 @@ struct estimate_step {
 /// An outermost loop that may be long.
 struct weighed_loop {
   std::vector<estimate_step> work;
-  std::uint32_t earlier{};  ///< A bit for each that a thread may run before it. Those come first.
+  std::uint32_t earlier{};  ///< A bit for each earlier loop in the list that may run before it.
 };
 
 }  // namespace chunked::detail::ptx

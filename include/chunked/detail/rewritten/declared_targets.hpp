@@ -72,7 +72,8 @@ class declared_targets {
     return are_apart;
   }
 
-  /// Empty if that may differ between runs: an end pointer may be the start of any other buffer.
+  /// Names what an address points to. Empty if that may differ between runs: a pointer to the end
+  /// of one buffer may be the start of any other.
   [[nodiscard]] std::string describe(std::uint64_t address) const {
     for (const target& one : all_) {
       if (one.buffer.bytes == 0 && one.buffer.holds(to_pointer(address))) return {};

@@ -6,7 +6,7 @@
 #include <chunked/options.hpp>
 
 // The steps before a rewritten job, for a caller that has yet to decide whether to run one. They
-// need a current context, and run none of the kernel.
+// need a current context, and do not launch the kernel.
 namespace chunked::detail {
 
 inline ptx::launch_values values_of(const rewritten_call& call) {

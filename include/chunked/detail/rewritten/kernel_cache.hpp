@@ -19,7 +19,7 @@ CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
 /// Keeps each kernel's rewrites for later jobs: those of a ptx_kernel for as long as that lives,
-/// and the others for good. An entry of a dead context never matches again.
+/// and the others until the process ends. An entry of a destroyed context never matches again.
 template <class Lazy = void>
 class kernel_cache {
  public:

@@ -151,7 +151,8 @@ class kernel_identity {
                         own.argument == ptx::none ? touched_->outer_at(index).label : ""});
   }
 
-  /// As all constants are. CUDA is asked about each word, which would take long for a large table.
+  /// Whether an outer memory has at most 64 KiB, as all constants do. Only such a one is searched
+  /// for pointers, since CUDA is asked about each word, which would take long for a large table.
   [[nodiscard]] bool is_small(ptx::id index) const {
     return touched_->outer_at(index).place.bytes <= std::size_t{64} << 10;
   }

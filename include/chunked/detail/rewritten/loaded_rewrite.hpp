@@ -66,7 +66,8 @@ class loaded_rewrite {
   [[nodiscard]] cudaFunction_t closing_function() const { return closing_; }
   [[nodiscard]] const cudaFuncAttributes& attributes() const { return attributes_; }
 
-  /// The program may have changed them since the last job.
+  /// Copies the original's constants to this module, since the program may have changed them since
+  /// the last job.
   void queue_constants(cudaStream_t stream) const {
     if (copying_ == nullptr) return;
     modules_->launch(copying_, {1, copying_threads, 0, stream}, nullptr, sharing_variables);

@@ -57,7 +57,8 @@ class original_kernel {
   /// As they were when it was first used.
   [[nodiscard]] const cudaFuncAttributes& attributes() const { return attributes_; }
 
-  /// The compiler has checked those of a kernel that has an address.
+  /// Checks the number and sizes of a ptx_kernel's arguments. The compiler has checked those of a
+  /// kernel that has an address.
   void check_arguments(const rewritten_call& call) const {
     if (!has_text()) return;
     if (call.count != sizes_.size()) {

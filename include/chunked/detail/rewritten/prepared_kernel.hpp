@@ -25,7 +25,7 @@
 namespace chunked::detail {
 
 /// The most registers with which as many warps fit on a multiprocessor as with `used`. Each quarter
-/// of one has 512 for each lane, and gives them out in eights.
+/// of a multiprocessor has 512 registers for each lane, and gives them out in eights.
 inline unsigned register_cap(unsigned used, unsigned most_warps) {
   const auto warps_with = [&](unsigned registers) {
     return (std::min)((most_warps + 3) / 4, 512 / ((registers + 7) / 8 * 8));
@@ -35,7 +35,8 @@ inline unsigned register_cap(unsigned used, unsigned most_warps) {
   return cap;
 }
 
-/// The same if only so many warps have to fit. A rewrite has no use for more than a few dozen more.
+/// The same if only `needed_warps` have to fit. It is at most 32 more, since a rewrite has no use
+/// for more than that.
 inline unsigned register_cap(unsigned used, unsigned most_warps, unsigned needed_warps) {
   const unsigned tight = register_cap(used, most_warps);
   return std::clamp(512 / ((needed_warps + 3) / 4) / 8 * 8, tight, (std::min)(tight + 32, 255U));
@@ -111,7 +112,7 @@ class prepared_kernel {
     return original_->function();
   }
 
-  /// Rewrites it with each loop taken for short that is so in this call, and compiles nothing.
+  /// Rewrites the kernel with no poll in any loop that is short in this call, and compiles nothing.
   CHUNKED_DETAIL_COLD ptx::rewritten_kernel survey(const rewritten_call& call) {
     const std::scoped_lock lock(mutex_);
     check_call(call);
@@ -258,7 +259,7 @@ class prepared_kernel {
   rewrite_variants<Lazy> variants_;
   request last_request_;
   choice last_choice_;
-  index_range served_blocks_;  ///< The sizes of grid that it serves too.
+  index_range served_blocks_;  ///< The sizes of grid that `last_choice_` serves.
   unsigned first_cap_{};
 };
 

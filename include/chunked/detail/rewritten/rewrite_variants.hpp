@@ -18,8 +18,9 @@
 
 namespace chunked::detail {
 
-/// The rewrites of one kernel. For the same settings there are at most three: two that take loops
-/// for short which were so in some job's launch, and one for any launch.
+/// The rewrites of one kernel. For the same settings there are at most three: two in which some
+/// loops have no poll because they were short in one job's launch, and one for any launch. Rewrites
+/// with equal texts are compiled once.
 template <class Lazy = void>
 class rewrite_variants {
  public:

@@ -167,7 +167,8 @@ class rewritten_slices {
 
   static constexpr const char* launching = "launching the kernel";
   static constexpr const char* queueing = "queueing a slice";
-  // In place of an edited kernel's marks lie the state, the grid's barrier, and any controls.
+  // Where the workspace has an edited kernel's marks, this has the ticket_state, the barrier of
+  // grid.sync(), and any controls that lie in global memory.
   static constexpr std::size_t barrier_offset = sizeof(ptx::ticket_state);
   static constexpr std::size_t controls_offset = barrier_offset + 128;
   static constexpr std::size_t bytes_with_controls = std::size_t{8} << 20;

@@ -101,7 +101,8 @@ class ticket_ledger {
     measured.elapsed =
         (std::max)(since_opening(record.outline.closed_at) - closing_time, duration::zero());
     if (record.last_ticket_at != 0) measured.window_time = since_opening(record.last_ticket_at);
-    // Such as by another program's work. Blocks that are let in late would overrun the budget.
+    // The first wave is late if the device is busy, as with another program's work. Admitting such
+    // a wave at any time would overrun the budget.
     is_crowded_ = record.first_wave_at == 0 || since_opening(record.first_wave_at) > deadline_ / 2;
     return result;
   }
@@ -114,7 +115,8 @@ class ticket_ledger {
  private:
   static constexpr std::uint64_t longest_stressed_ns = 5'000'000;
 
-  /// Each multiprocessor needs as many as it has suspended, whatever the others have.
+  /// Raises a launch's blocks to an even first wave. Each multiprocessor needs as many as it has
+  /// suspended, whatever the others have.
   [[nodiscard]] std::uint64_t with_even_wave(std::uint64_t turns) const {
     return (std::max)(turns, (std::min)(ptx::round_up(job_.blocks, deals_.multiprocessors),
                                         job_.resident));
@@ -146,10 +148,10 @@ class ticket_ledger {
     slice.stress_odds = ~0U / (plan.stress->last_strip + 1);
   }
 
-  /// As of the last record. It never grows.
+  /// The blocks that have not ended, as of the last record. Their number never grows.
   [[nodiscard]] std::uint64_t left() const { return fresh_.size() + waiting_; }
 
-  /// Of the blocks that the launches in flight may start.
+  /// The end of the range of blocks that the launches in flight may start.
   [[nodiscard]] std::uint64_t end_in_flight() const {
     std::uint64_t end = fresh_.begin;
     for (std::uint64_t slice = closed_; slice < opened_; ++slice)

@@ -10,7 +10,7 @@
 
 namespace chunked::detail::ptx {
 
-/// With repeats. Every call is direct.
+/// The callee of each call in a function, with repeats. Every call must be direct.
 inline id_list callees_of(const function& caller) {
   id_list callees;
   for (const block& own : caller.code.blocks) {

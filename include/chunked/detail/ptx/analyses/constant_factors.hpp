@@ -27,7 +27,8 @@ class constant_factors {
       if (kind_of(one.operands[2], 0) != kind::variable) return 2;
       return kind_of(one.operands[1], 0) != kind::variable ? 1 : 0;
     }
-    // A quotient is the dividend times a reciprocal, with more around that unless it is so plain.
+    // ptxas makes a quotient the dividend times a reciprocal. It adds more code around that, unless
+    // the divisor is a number or the division is both .approx and .ftz.
     if (kind_of(one.operands[2], 0) == kind::number) return 2;
     const bool is_plain = one.has(".approx") && one.has(".ftz");
     return is_plain && kind_of(one.operands[1], 0) != kind::variable ? 1 : 0;

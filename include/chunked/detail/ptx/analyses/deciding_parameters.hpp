@@ -10,8 +10,8 @@
 
 namespace chunked::detail::ptx {
 
-/// The registers that say which way a thread goes, or how long it sleeps. It has `none` if a call
-/// hides some.
+/// The registers that say which way a thread goes, or how long it sleeps. The list is just `none`
+/// if the kernel has a call, whose callee may have more.
 template <class Lazy = void>
 id_list deciding_registers(const body& code, const flow_graph& graph) {
   id_list found;

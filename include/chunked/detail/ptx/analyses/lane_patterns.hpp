@@ -30,7 +30,7 @@ class lane_patterns {
   [[nodiscard]] scope scope_of(const instruction& meeting) const {
     if (meeting.does == effect::barrier) return block_scope;
     if (is_full_mask(written_->folded(mask_of(meeting)))) return warp_scope;
-    // That of a tile is its number of ones, moved up to its first lane.
+    // A tile's mask has a one for each of its lanes, shifted up to its first lane.
     const instruction* const shift = source_of(mask_of(meeting), "shl.b32");
     const instruction* const first =
         shift != nullptr ? source_of(shift->single(2), "and.b32") : nullptr;

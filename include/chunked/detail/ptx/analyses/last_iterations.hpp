@@ -23,7 +23,8 @@ class last_iterations {
   last_iterations(const body& code, const loop_nest& nest, const definitions& written)
       : code_(&code), nest_(&nest), written_(&written), products_(code) {}
 
-  /// For a loop with one exit.
+  /// Whether the last iterations of a loop with one exit fuse anything that those of a strip would
+  /// not.
   bool fuse_more_than_a_strip(id at) {
     bool has_product = false;
     for (const id member : nest_->all[at].blocks) {

@@ -53,7 +53,7 @@ struct loop_facts {
   bool has_constant_trips{};  ///< Whether ptxas too can tell their number.
   bool may_have_constant_trips{};
   awaited waits_for{};
-  bool yields{};  ///< See loop_wait.
+  bool yields{};  ///< As loop_wait::yields.
   /// Of one iteration, with the short loops inside it.
   std::uint64_t iteration_cost = 1;
   bool holds_long_loop{};
@@ -69,9 +69,9 @@ struct loop_facts {
 
   /// Of one iteration, with the loops that ptxas may unroll whole inside it.
   std::uint64_t instructions{};
-  bool holds_lasting_loop{};
-  bool has_meeting{};  ///< In it, or in a loop inside it.
-  bool reads_mask{};   ///< The same for `activemask`.
+  bool holds_lasting_loop{};  ///< An inner loop that ptxas does not unroll whole.
+  bool has_meeting{};         ///< In it, or in a loop inside it.
+  bool reads_mask{};          ///< The same for `activemask`.
   /// It has one exit before its latch, on a condition that each iteration computes once.
   bool breaks_in_each_iteration{};
 };

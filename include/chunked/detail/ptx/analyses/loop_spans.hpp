@@ -21,7 +21,8 @@ struct loop_span {
   std::vector<term> steps{};  ///< What one iteration adds to the index.
 };
 
-/// It takes more loops than trip_counter, since it needs no step and only the progress rests on it.
+/// Finds a loop's loop_span. It accepts more loops than trip_counter, since it needs no fixed step
+/// and only the reported progress depends on it.
 template <class Lazy = void>
 class span_finder {
  public:

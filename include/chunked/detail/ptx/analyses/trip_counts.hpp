@@ -110,7 +110,8 @@ class trip_counter {
   }
 
   static std::string_view relation_of(std::string_view name, bool is_negated, bool is_mirrored) {
-    // Two places on is the mirror image, and one place on or back the negation.
+    // In these lists of two-letter names, flipping bit 0 of a name's place gives its negation, and
+    // flipping bit 1 gives the relation with its operands swapped.
     constexpr std::string_view signed_names = "ltgegtle";
     constexpr std::string_view unsigned_names = "lohshils";
     if (name == "eq" || name == "ne") return (name == "eq") == is_negated ? "ne" : "";

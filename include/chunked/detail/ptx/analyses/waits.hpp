@@ -117,8 +117,8 @@ class wait_finder {
     return found;
   }
 
-  /// A compare-and-swap that expects what it last returned, until it does return that, fails only
-  /// because another thread has just succeeded.
+  /// Whether the loop only repeats a compare-and-swap, with the value that it last returned, until
+  /// it succeeds. That is no wait, since it fails only when another thread has just succeeded.
   [[nodiscard]] bool only_retries(id examined) const {
     if (loop_->blocks.size() != 1 || loop_->exits.size() != 1) return false;
     const block& own = code_->blocks[loop_->header];

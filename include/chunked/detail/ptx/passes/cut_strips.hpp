@@ -17,8 +17,10 @@
 // only gets a nearer bound, so that ptxas still unrolls it. Any other gets a counter.
 //
 //   before:  do body; while (++i < n);
-//   after:   do { limit = min(n, i + length); do body; while (++i < limit); } while (i < n &&
-//   poll);
+//   after:   do {
+//              limit = min(n, i + length);
+//              do body; while (++i < limit);
+//            } while (i < n && poll);
 namespace chunked::detail::ptx {
 
 class strip_cutter {
@@ -116,7 +118,7 @@ class strip_cutter {
     return check;
   }
 
-  /// It keeps the very form of the loop's test, and so how ptxas unrolls it.
+  /// It keeps the exact form of the loop's test, and so how ptxas unrolls it.
   void move_bound(const counted_loop& counted) {
     const std::string_view type = limits_.index_type();
     const std::string_view bits = type.substr(2);
@@ -126,7 +128,8 @@ class strip_cutter {
     const term limit = limits_.nearer_bound(counted);
     const id check = code_->add_block();
     if (facts_->fuses_when_unrolled && counted.has_constant_bound) {
-      // The loop keeps its very test, and counts from nearer to the bound.
+      // The loop keeps its test unchanged, and its index is moved nearer to the bound for the
+      // strip.
       const term rest = append(*code_, strip_, type, subtract, {limit, counted.bound});
       code_->blocks[strip_].code.push_back(computation(subtract, {index, index, rest}));
       code_->blocks[check].code.push_back(
@@ -144,7 +147,7 @@ class strip_cutter {
     code_->blocks[check].branch_on(goes_on.index, false, poll_, after);
   }
 
-  /// Whether ptxas unrolls a loop depends on the very form of its test.
+  /// Whether ptxas unrolls a loop depends on the exact form of its test.
   void test_against(const term& limit, const counted_loop& counted) {
     instruction test = counted.comparison;
     test.from = {};

@@ -21,7 +21,9 @@
 #include <vector>
 
 // Copies into the kernel each callee that later passes have to see or change: one that loops, meets
-// other threads, exits or reads its block's index. Other calls stay, and so does recursion.
+// other threads, exits, reads its block's index or `activemask`, or has a fence or an atomic,
+// volatile or asynchronous access. Other calls stay, and so do those of a function that is
+// recursive or uses alloca.
 //
 //   before:  st.param [x], a; call (r), f, (x); ld.param b, [r];
 //   after:   st.local [frames], a; ...f's blocks, on frames... ld.local b, [frames+8];
@@ -73,7 +75,8 @@ class inliner {
   }
 
  private:
-  /// The toolkit calls it for each sine and cosine of a double. Its loop makes at most four trips.
+  /// The toolkit calls it for each sine and cosine of a double. Its loop makes at most four trips,
+  /// so it stays a call.
   static constexpr std::string_view angle_reduction = "__internal_trig_reduction_slowpathd";
 
   static id set_call_costs(body& code, const id_list& cost) {

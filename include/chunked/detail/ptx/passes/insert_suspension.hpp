@@ -215,7 +215,8 @@ class suspension_inserter {
     }
   }
 
-  /// The rest of the warp may run on for long before the lanes that take a branch get their turn.
+  /// Marks the lanes that are about to exit before they branch, since the rest of the warp may run
+  /// on for long before those lanes get their turn.
   void mark_as_gone(id at, bool if_taken) {
     block& own = code_->blocks[at];
     text_->define("condition",

@@ -14,8 +14,11 @@
 #include <string_view>
 #include <utility>
 
-// Parses the kernel and all that it may call, in whichever unit, and nothing else. Afterwards every
-// call is direct.
+// Parses the bodies of the kernel and of all that it may call, in whichever unit, and no others. It
+// runs simplify_graph.hpp and dispatch_indirect_calls.hpp on each.
+//
+//   before:  each function has its declaration, and the offset of its body in the text
+//   after:   each function that the kernel may reach has its blocks, and every call is direct
 namespace chunked::detail::ptx {
 
 template <class Lazy = void>

@@ -14,9 +14,11 @@
 #include <vector>
 
 // Plans how a thread that is suspended tells how much of its work is left. It notes the distance
-// from index to bound as it enters an outermost loop, and compares that with the distance then.
+// from index to bound as it enters an outermost counted loop, and each point says how much of that
+// distance is left.
 //
-//   after:  span = n - i; do { ... poll: left = (n - i) / span; ... } while (++i < n);
+//   before:  do { ... poll; ... } while (++i < n);
+//   after:   span = n - i; do { ... poll: left = (n - i) / span; ... } while (++i < n);
 namespace chunked::detail::ptx {
 
 /// The distance from a register to a bound.
@@ -99,7 +101,8 @@ class progress_planner {
   }
 
  private:
-  /// Any after the last that is weighed count as part of that, and as not counted.
+  /// An outermost loop that is not short. Those beyond `most_weighed_loops` share the number of the
+  /// last weighed one, and are treated as not counted.
   struct long_loop {
     id header;
     loop_span span;

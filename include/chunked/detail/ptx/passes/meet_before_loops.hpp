@@ -18,6 +18,12 @@
 //   before:  poll; do shfl.sync; while (c);      after:  poll; bar.warp.sync; do shfl.sync; while
 //   (c);
 
+// In a kernel whose threads always meet at one instruction, this makes them meet before each loop
+// that has a meeting and no point, such as a strip. The guard is then there, and not in every
+// iteration. The new meeting cannot hang, since all those threads come there and no loop waits.
+//
+//   before:  poll; do shfl.sync; while (c);
+//   after:   poll; bar.warp.sync; do shfl.sync; while (c);
 namespace chunked::detail::ptx {
 
 template <class Lazy = void>

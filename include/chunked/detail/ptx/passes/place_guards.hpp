@@ -58,7 +58,8 @@ class guard_placer {
   /// A meeting then needs a guard only if a way leads there from a point, past no meeting as wide.
   void run_together(bool has_whole_warps) {
     const lane_patterns lanes(written_, has_whole_warps);
-    // For each block, the groups of which either all threads or none are suspended at its start.
+    // For each block, the widest scope whose groups are whole at its start: all threads of such a
+    // group are suspended, or none is.
     id_list whole(code_->blocks.size(), block_scope);
     for (bool changed = true; std::exchange(changed, false);) {
       for (const id at : graph_.order()) {
@@ -110,7 +111,7 @@ class guard_placer {
     }
   }
 
-  /// ptxas too ends its block at such an instruction.
+  /// Gives each predicated meeting a block of its own. ptxas too ends its block there.
   static body& isolate_predicated(body& code) {
     for (id at = 0; at < code.blocks.size(); ++at) {
       for (std::size_t index = code.blocks[at].code.size(); index-- > 0;) {
@@ -257,7 +258,8 @@ class guard_placer {
     return index;
   }
 
-  /// Another thread may need to see a write before it can come to the guard.
+  /// Whether a guard may move up past an instruction. It may not pass a write that another thread
+  /// may need to see before it can come to the guard.
   [[nodiscard]] bool may_pass(const instruction& one, const term& mask) const {
     const bool writes =
         one.does == effect::write || one.base() == "atom" || one.does == effect::fence;

@@ -114,7 +114,7 @@ class product_repeater {
   /// computed, and fused nowhere.
   [[nodiscard]] bool wins_its_sums(id own) const {
     const std::vector<holder>& sums = candidates_[own].sums;
-    // Its copy is in the same position.
+    // A product with one sum is repeated at that sum, where it competes as the original did.
     if (sums.size() == 1) return true;
     bool is_in_doubt = false;
     for (const holder& sum : sums) {

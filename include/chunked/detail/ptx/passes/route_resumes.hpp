@@ -21,8 +21,9 @@
 // loop around its point, and each branch and join above it. Each register is restored on the way to
 // the first station from which it stays live.
 //
-//   after:  if (resuming) { restore n; goto outer; }
-//           outer: if (resuming) { restore i; goto inner; } ...
+//   before:  outer: ... inner: ... poll;
+//   after:   if (resuming) { restore n; goto outer; }
+//            outer: if (resuming) { restore i; goto inner; } ...
 namespace chunked::detail::ptx {
 
 struct saved_register {

@@ -54,7 +54,8 @@ class batch_maker {
  private:
   static constexpr std::uint64_t batch_cost = 2 * strip_cost;
   static constexpr int most_passes = 16;
-  /// The blocks that run at once lie this far apart, and so share less in the caches.
+  /// In blocks. The blocks that run at once lie a batch apart in the grid, so with longer batches
+  /// they would share less in the caches.
   static constexpr std::uint64_t longest_batch = 16;
 
   /// For each register, whether a sum may get its value.

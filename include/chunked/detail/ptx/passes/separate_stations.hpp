@@ -4,7 +4,7 @@
 #include <chunked/detail/ptx/code.hpp>
 
 // Gives the branches and joins that a thread may pass, as it leaves or resumes, blocks of their
-// own.
+// own, so that a station parts no product from its sum.
 //
 //   before:  a; if (p) goto loop; b; loop: ...
 //   after:   a; branch: if (p) goto join; b; join: loop: ...

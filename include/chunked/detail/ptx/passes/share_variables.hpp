@@ -34,7 +34,8 @@ inline bool is_literal(const variable& one) {
   return is_made_up && !one.is_extern && !one.holds_addresses;
 }
 
-/// The linked module has one name for all of them, so none can be found there.
+/// If two files have a variable of one name, the linked module has that name for both, and the host
+/// cannot look up either.
 template <class Lazy = void>
 void check_name_is_unique(const program& whole, const variable& one) {
   for (id other = 0; other < whole.units.size(); ++other) {
@@ -74,8 +75,9 @@ class variable_sharer {
   [[nodiscard]] const std::vector<imported_address>& table() const { return table_; }
 
  private:
-  /// A pointer may be stored or compared, so it must not be one to the new module's copy. Marks the
-  /// variable in each with `text`.
+  /// A pointer to a constant may be stored or compared, so it must point into the original module
+  /// and not to the new module's copy. This marks each such variable by setting its term's `text`
+  /// to `in_original`.
   void point_to_original_constants(body& code) const {
     const flow_graph graph(code);
     const definitions written(code, graph);

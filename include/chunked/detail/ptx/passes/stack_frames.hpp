@@ -11,6 +11,9 @@
 #include <string>
 #include <vector>
 
+// The part of inline_callees.hpp that places the variables of inlined calls.
+//
+//   before:  .param x[4]; .local a[16];      after:  .local frames[20];
 namespace chunked::detail::ptx {
 
 /// Lays the parameters and local variables of inlined calls out in one local array, as a stack

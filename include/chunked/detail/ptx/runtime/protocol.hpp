@@ -40,7 +40,7 @@ inline constexpr std::uint32_t blocks_per_home = 32;
 /// In device memory, and all zeros at the start of a job.
 struct ticket_state {
   // These change only between launches.
-  alignas(128) std::uint64_t started;  ///< The blocks that have.
+  alignas(128) std::uint64_t started;  ///< The job's blocks that have started.
   std::uint32_t next_x;                ///< The next one's index along x,
   std::uint32_t next_row;              ///< and its y + z * gridDim.y.
   std::uint32_t waiting;               ///< Suspended blocks.
@@ -55,8 +55,8 @@ struct ticket_state {
   alignas(128) std::uint64_t deadline;  ///< 1 in a launch that stays empty.
   std::uint64_t opened_at;
   std::uint64_t last_ticket_at;
-  std::uint64_t first_wave_at;  ///< When its last block drew a ticket.
-  std::uint32_t entered;        ///< Those of its blocks that have, if it is admitted.
+  std::uint64_t first_wave_at;  ///< When the first wave's last block drew a ticket.
+  std::uint32_t entered;        ///< The blocks of an admitted first wave that have come.
   alignas(128) std::uint32_t tickets;
   std::uint32_t blocks_suspended;
   std::uint32_t warps_suspended;
@@ -64,8 +64,8 @@ struct ticket_state {
   std::uint64_t work_left;  ///< The sum of the warps' reports, and below `work_shift` their number.
   std::uint32_t most_work_left;
   std::uint32_t is_work_unknown;
-  std::uint32_t spares;  ///< Blocks that have found their list empty.
-  std::uint32_t has_homeless;
+  std::uint32_t spares;        ///< Blocks that have found their list empty.
+  std::uint32_t has_homeless;  ///< A suspended block has found its list full.
 
   /// The length of each list, and from bit 16 how many blocks have asked for one of it.
   alignas(128) std::uint32_t home_sizes[2 * home_count];
@@ -117,7 +117,7 @@ struct slice_parameters {
   std::byte* controls;   ///< One for each block of the launch, unless they are in shared memory.
   /// If not null, a kernel with a checkpoint only writes there where its variables lie.
   std::uint64_t* variable_addresses;
-  std::uint64_t zero;  ///< Which ptxas cannot know.
+  std::uint64_t zero;  ///< Always 0, which ptxas cannot know and so cannot fold away.
   std::uint32_t grid_x;
   std::uint32_t grid_y;
   std::uint32_t grid_z;
@@ -152,15 +152,16 @@ struct block_control {
   static constexpr std::uint32_t fresh = ~1U;
 
   std::uint64_t deadline;
-  std::uint32_t turn;  ///< One of those two, or the record that the block resumes from.
+  std::uint32_t turn;  ///< `refused`, `fresh`, or the record that the block resumes from.
   std::uint32_t index[3];
   std::uint32_t
       record;  ///< To be suspended into: 0 for none, 1 while it is made, or 2 + its place.
-  /// Threads that have left, and from bit 16 those that were suspended. Or the blocks of a batch.
+  /// The number of threads that have exited, and from bit 16 how many of them were suspended. In a
+  /// kernel that runs batches it is the number of blocks in this batch.
   std::uint32_t left;
   /// The number of the barrier guard, counted in this launch, that suspended threads will miss.
   std::uint32_t missed_guard;
-  // A mask for each warp.
+  // A mask for each warp. A lane is gone once it has exited, suspended or not.
   alignas(16) std::uint32_t suspended_lanes[32];
   std::uint32_t gone_lanes[32];
 };

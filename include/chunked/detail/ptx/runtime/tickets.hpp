@@ -1,7 +1,7 @@
 #pragma once
 
-// The PTX by which a block draws its ticket. templates.hpp
-// fills it in. Registers named %c_ and one letter hold values only for a few instructions.
+// The PTX by which a block draws its ticket, as protocol.hpp describes. templates.hpp fills it in.
+// Registers named %c_ and one letter hold values only for a few instructions.
 namespace chunked::detail::ptx {
 
 inline constexpr const char* scratch_registers =
@@ -15,10 +15,10 @@ inline constexpr const char* find_global_control = R"(  ld.param.u64 %c_control,
   mad.wide.u32 %c_control, %c_a, #bytes_of_control, %c_control;
 )";
 
-/// Threads would see different times, so the first decides and a barrier tells the others. The
-/// first block to ask starts the clock and is let in, so that every launch does some work. It
-/// leaves the block's turn in %c_n. Around an atom.add, ptxas would put ten instructions that
-/// sum over the warp.
+/// The code at the kernel's start. Threads would see different times, so the first decides and a
+/// barrier tells the others. The first block to ask sets the deadline and is let in, so that every
+/// launch does some work. It leaves block_control::turn in %c_n. Tickets are drawn with atom.inc,
+/// since around an atom.add ptxas would put ten instructions that sum over the warp.
 inline constexpr const char* block_entry = R"(  mov.u32 %c_a, %tid.x;
   mov.u32 %c_b, %tid.y;
   or.b32 %c_a, %c_a, %c_b;
@@ -113,14 +113,16 @@ $decided:
 inline constexpr const char* exit_if_refused = R"(  setp.eq.u32 %c_p, %c_n, #refused;
   @%c_p exit;)";
 
-/// A part of that in a kernel that runs batches, with the first block in %c_x and the end in %c_y.
+/// A part of block_entry in a kernel that runs batches, with the first block in %c_x and the end in
+/// %c_y.
 inline constexpr const char* size_batch = R"(  sub.u64 %c_y, %c_y, %c_x;
   cvt.u64.u32 %c_x, %c_a;
   min.u64 %c_y, %c_y, %c_x;
   st.#space.u32 #control_left, %c_y;)";
 
-/// These three are parts of that, in a kernel that can be suspended. If a later block were let in
-/// before the first wave, which may come late, more could be suspended than there is room for.
+/// These three are parts of block_entry in a kernel that can be suspended. If a later block were
+/// let in before the first wave, which may come late, more could be suspended than there is room
+/// for.
 inline constexpr const char* follow_first_wave = R"(  setp.eq.u32 %c_p, %c_e, 0;
   @%c_p bra.uni $follows;
   ld.global.u32 %c_a, [%c_s+#state_withheld];

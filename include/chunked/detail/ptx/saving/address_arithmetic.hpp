@@ -12,8 +12,9 @@
 
 namespace chunked::detail::ptx {
 
-/// What an instruction that touches no memory makes of addresses. One can be moved to another run
-/// only if it is a root plus a number, so all that this does not know is refused an address.
+/// What an instruction that touches no memory makes of addresses. An address can be moved to
+/// another run only if it is a root plus a number, so any operation on one that is not known here
+/// is refused.
 template <class Lazy = void>
 class address_arithmetic {
  public:
@@ -219,7 +220,8 @@ class address_arithmetic {
                          : sum_of_numbers(product, start);
   }
 
-  /// The two keep their distance, so either root serves.
+  /// A minimum or maximum. The two addresses must keep their distance after a restart, so either
+  /// root serves.
   outcome extreme() {
     if (!is_address(1) && !is_address(2)) return other();
     value first = at(1);
@@ -262,7 +264,8 @@ class address_arithmetic {
     return {{value::number}};
   }
 
-  /// Compilers test and round addresses so, and add to those whose low bits they know.
+  /// Compilers use and, or and xor to test and round addresses, and to add to those whose low bits
+  /// they know.
   outcome bitwise() {
     if (is_address(1) == is_address(2)) {
       outcome made = other();

@@ -12,7 +12,8 @@ struct address_value {
   // Its traits.
   static constexpr unsigned number = 1;
   static constexpr unsigned null = 2;
-  /// A number that comes from memory or from pieces, and so may be an address in disguise.
+  /// A number that comes from memory or is put together from pieces, and so may really be an
+  /// address.
   static constexpr unsigned opaque = 4;
   static constexpr unsigned positive = 8;   ///< A root plus a number.
   static constexpr unsigned negated = 16;   ///< A number minus a root.

@@ -8,8 +8,8 @@ namespace chunked::detail::ptx {
 
 /// The integers `offset + k * stride` from `low` to `high`. By default, all.
 struct integer_set {
-  /// As a bound it stands for none. No offset into a saved variable is near it, and no product of
-  /// two numbers up to it overflows.
+  /// A bound of this size means that there is no bound. No offset into a saved variable is near it,
+  /// and no product of two numbers up to it overflows.
   static constexpr std::int64_t distant = std::int64_t{1} << 30;
 
   std::int64_t offset{};
@@ -58,7 +58,8 @@ struct integer_set {
                : integer_set{};
   }
 
-  /// A bound that has to move is given up, so that a loop is soon done with.
+  /// The union. A bound that would have to move is dropped, so that the analysis of a loop settles
+  /// quickly.
   [[nodiscard]] integer_set joined_with(const integer_set& other) const {
     return of(offset, std::gcd(std::gcd(stride, other.stride), offset - other.offset),
               other.low < low ? -distant : low, other.high > high ? distant : high);

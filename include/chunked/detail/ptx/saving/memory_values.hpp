@@ -237,7 +237,8 @@ class memory_values {
 
   void write(id root, memory_cell added) {
     roots_->all[root].is_written = roots_->space_of(root) != state_space::constant;
-    // A struct is copied with its padding and its idle pointers, so only a use of a copy counts.
+    // A struct is copied with its padding and its unused pointers, so a store to local or shared
+    // memory is no use of a value. Only a use of the copy counts.
     if (!roots_->is_private(root)) {
       roots_->use_words(added.value);
       if (added.value.is_address()) roots_->refuse("stores an address in global memory");

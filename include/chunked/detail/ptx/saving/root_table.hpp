@@ -22,10 +22,10 @@ struct argument_word {
   bool is_pointer;  ///< By its type. Otherwise it only looks like an address.
 };
 
-/// The roots of one kernel, and what it is found to do with them.
+/// The roots of one kernel, which address_flow.hpp defines, and what it is found to do with them.
 ///
 /// A word counts as a number until the code uses it as an address. So a number that only looks like
-/// an address is one in every run.
+/// an address stays a number in every run.
 template <class Lazy = void>
 class root_table {
  public:
@@ -190,7 +190,7 @@ class root_table {
 
   /// These bits of the value have to be the same in the next run.
   void look_at_low_bits(const address_value& value, std::uint64_t bits, const instruction& user) {
-    // That of cudaMalloc.
+    // The alignment of cudaMalloc.
     constexpr std::uint64_t usual_alignment = 256;
     for (const id one : addresses_in(value)) {
       all[one].low_bits |= bits;
@@ -204,7 +204,7 @@ class root_table {
 
   std::vector<root> all;
   std::vector<root_pair> pairs;
-  std::string problem;  ///< The first.
+  std::string problem;  ///< The first reason to refuse the kernel, or empty.
 
  private:
   root& add(address_root::kind is, id named = none) {

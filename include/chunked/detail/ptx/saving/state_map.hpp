@@ -68,7 +68,8 @@ struct saved_value {
   std::uint64_t offset;  ///< Among a thread's bytes, or of its room in a block's record.
   std::uint64_t bytes;   ///< 0 for the dynamic shared memory.
   std::vector<address_cells> addresses{};
-  /// If so, the word at this offset picks one of `addresses`: its root plus 1, or else none.
+  /// Unless it is `none`, the offset of the value's tag. That holds the root of one of `addresses`
+  /// plus 1, or 0 if the value is a number.
   id tag = none;
   id region = none;  ///< Of a shared variable itself.
 };
