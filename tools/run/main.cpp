@@ -1,5 +1,22 @@
 // The command. It names the library in LD_PRELOAD and becomes the program, which so keeps its
 // process id, its signals and its exit status.
+//
+// The library is made of the folders beside this file. It uses the engine, and nothing in the
+// engine uses it.
+//
+// - hooks/ takes the place of the driver's functions that load, unload and launch, of the
+//   compilers' functions, and of sigaction. A program gets a hook by linking, by dlsym or by
+//   cuGetProcAddress.
+// - code/ keeps what each module was loaded from, and the PTX of each cubin that the process
+//   compiles.
+// - launches/ decides whether a launch becomes a job, or runs whole, which is as the program has
+//   made it. launch_router.hpp has that decision.
+// - watching/ has up to three threads. One follows jobs and timed launches to their end, one checks
+//   --limit, and one cancels after SIGINT.
+// - system/ finds the real driver, and turns the engine's calls of the runtime into calls of that.
+//
+// The library links no CUDA, and its C++ library is static and hidden. So it brings nothing into
+// the process that could displace the program's own.
 
 #include "command_line.hpp"
 #include "settings.hpp"

@@ -38,7 +38,9 @@
 // A template parameter named Lazy has no meaning, and is always void. It keeps a header-only source
 // file from compiling the class or function unless it uses it. Being inline is not enough for a
 // class with virtual functions, since GCC compiles every one that it can see, in case it can guess
-// the target of a call.
+// the target of a call. So a source file compiles the rewriter only if it launches a kernel with no
+// slice, sharing only if it makes a work_share, and checkpoints only if it passes options (see
+// no_options).
 
 // A program and each of its shared libraries may have a private copy of the CUDA runtime, which
 // knows only that module's kernels and last error. The loader would merge their copies of this

@@ -43,6 +43,16 @@ struct checkpoint_subject {
 };
 
 /// Saves a job to the path of its options, and restores it from there.
+///
+/// When a save is due, the run loop queues no more slices, and calls save() once none is in flight.
+/// The executor gives its position in terms that fit any device: the ranges of blocks that wait,
+/// and a record for each suspended one. That and a copy of the kept buffers make a snapshot, which
+/// the snapshot_writer's thread writes while the job goes on. The copy counts as work for a
+/// control, so it is not made during a pause, unless the job is cancelled.
+///
+/// A restore reads and checks the whole file before it changes any of the user's memory. The
+/// executor then rebuilds its state on the device (for an edited kernel, see
+/// kernel/ring_transfer.hpp and kernel/pool_transfer.hpp), and the kept buffers are copied back.
 template <class Lazy = void>
 class job_checkpoint final : public job_saver {
  public:
@@ -284,7 +294,9 @@ class job_checkpoint final : public job_saver {
   }
 
   /// Only the device knows what a loop keeps, and the way to the loop may read the kept buffers. So
-  /// they are restored for a trial launch, and put back if that fails.
+  /// they are restored for a trial launch, and put back if that fails. In that launch the blocks
+  /// resume with no room for any state, so each loop compares its signature with the saved one and
+  /// then ends, before any iteration.
   void restore_with_loops(executor& work) {
     buffers_.exchange(snapshot_.memory);
     try {

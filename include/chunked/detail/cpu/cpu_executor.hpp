@@ -19,7 +19,8 @@
 namespace chunked::detail {
 
 /// Runs slices on threads of its own. The calling thread sleeps until the deadline and then closes
-/// the slice, so that a worker reads a flag between items and never a clock.
+/// the slice, so that a worker reads a flag between items and never a clock. Workers claim batches
+/// of items from the window, and put those that they have not run back into the range_pool.
 class cpu_executor final : public executor {
  public:
   cpu_executor(std::uint64_t count, unsigned threads, const void* identity, batch_function batch)

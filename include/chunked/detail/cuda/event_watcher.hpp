@@ -16,7 +16,8 @@ CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
 /// A wait for an event that has a time limit, which CUDA's own has not: another thread sleeps in
-/// CUDA, and this one on a condition variable.
+/// CUDA, and this one on a condition variable. The job's thread can thus wake to warn of a slice
+/// that does not end.
 ///
 /// That thread is borrowed from a list of idle ones, which stay until the process exits, so that a
 /// short job does not pay for starting one.

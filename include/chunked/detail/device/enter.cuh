@@ -8,6 +8,27 @@
 #include <chunked/detail/device/primitives.cuh>
 #include <chunked/detail/device/turn.cuh>
 
+// How a slice of an edited kernel ends. A kernel with no slice draws tickets instead: see
+// ptx/runtime/tickets.hpp.
+//
+// The host predicts and the device enforces, because no prediction survives a jump in the cost of a
+// block. So each slice has a window, which is the blocks that it may start, and a deadline. The
+// window begins at the frontier, which is the first block that has not started.
+//
+// 1. In enter(), a block that is far from the window exits.
+// 2. In any other, the first thread reads the clock and the gate, a word that holds the deadline.
+//    The first block to ask sets that, and later ones are let in until it has passed.
+// 3. A barrier gives the decision to the whole block. Threads leave by PTX's `exit`, so enter() has
+//    no result that could be ignored, and works in a helper. It uses no shared memory.
+// 4. A block that is let in marks itself in the start_ring.
+// 5. After the kernel, close_slice() moves the frontier to the first gap in the ring, and writes
+//    the slice's counts and times to mapped host memory. The frontier stays on the device, so the
+//    host can queue a slice before it knows how the running one went.
+//
+// Slices do not overlap. With programmatic dependent launch, one slice's tail could run beside the
+// next. But a suspended loop could not resume there, the position would change under running
+// blocks, and other work would lose the gap between two launches.
+
 namespace chunked::detail {
 
 /// Whether the slice still takes blocks. The first block to ask starts the clock and is let in,

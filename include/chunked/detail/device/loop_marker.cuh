@@ -5,7 +5,8 @@
 // No attribute of a kernel tells the host whether it has a resumable loop, or what that keeps. But
 // the driver lists the kernels of a module. So each loop adds an empty kernel to its module, whose
 // name holds the cells that a thread saves. enter() adds one with 0 cells, to show that such
-// kernels have survived: the linker of relocatable device code drops them all.
+// kernels have survived: the linker of relocatable device code drops them all. If the host finds
+// none, it makes room in the pool for all of a thread's registers and local memory.
 
 namespace chunked::detail {
 

@@ -10,11 +10,16 @@
 
 namespace chunked::detail {
 
-/// Tells running launches to end, by a copy on a stream of its own.
+/// Tells running launches to end, by a copy on a stream of its own. The thread that cancels or
+/// pauses queues that copy itself (see control_state). Blocks and strips read the copied word along
+/// with the deadline, and an interrupted slice acts as if its deadline had passed.
 ///
 /// Slices are numbered across all jobs that use the sender, and the device's word holds the last
 /// number that is to end. So nothing is cleared on a resume, and a copy that lands late harms no
 /// later slice.
+///
+/// A slice that is not queued behind another still lets its first block in. The run loop launches
+/// such a slice after every interrupt, so pauses cannot starve a job.
 class interrupt_sender {
  public:
   /// Streams of one priority share a few hardware queues, where the copy could wait for a kernel.

@@ -23,7 +23,9 @@ struct device_span {
   std::size_t bytes{};
 };
 
-/// The memory and events that a kernel job needs.
+/// The memory and events that a kernel job needs: its state, ring and pool on the device, the
+/// mapped records of the slices in flight, and the stream for interrupts. A job gets one through a
+/// workspace_lease.
 class workspace {
  public:
   /// What belongs to one slice in flight.

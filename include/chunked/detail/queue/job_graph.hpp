@@ -19,7 +19,9 @@
 //
 //   WHILE { slice, closing kernel, steering kernel }
 //
-// A loop's parameters are fixed, so each slice under stress has a loop of its own, which runs once.
+// The grid and the parameters of a kernel in a loop are fixed. So all slices are launched with one
+// window, and read their deadline and whatever else changes from the job's state (slice_steering).
+// For the same reason each slice under stress has a loop of its own, which runs once.
 namespace chunked::detail {
 
 /// What comes before a job's loops.
@@ -30,7 +32,8 @@ enum class graph_start {
   steering,
   /// The first slice, so that a brief job never enters its loop. That saves the device 3
   /// microseconds, and costs the host as much. Until the slice has ended, other streams that share
-  /// the device's queue cannot start work.
+  /// the device's queue cannot start work. So it is used only for a job behind a long series, while
+  /// no other stream has jobs.
   first_slice,
 };
 

@@ -20,6 +20,10 @@ namespace chunked::detail {
 /// The memory and graphs of queued jobs that run one after another: those of one stream, or those
 /// in a row in one captured graph. Each job leaves the memory as it found it, all zeros but for the
 /// pool. A thread holds the lock while it adds a job.
+///
+/// Making a graph is slow, and destroying one waits for the whole device. So each job on a stream
+/// writes its kernels into a graph of the lane's and launches that, and a lane whose jobs have
+/// ended goes to another stream.
 class job_lane {
  public:
   job_lane(cuda_api& cuda, graph_api& graphs)

@@ -81,7 +81,9 @@ inline cudaGraphNode_t find_end_before(graph_api& graphs, const stream_capture& 
   return nullptr;
 }
 
-/// Finds each job a lane of jobs that all come before it. Its user has a lock.
+/// Finds each job a lane whose jobs all end before it starts. Jobs in one capture may run side by
+/// side, so a recorded job joins a lane only if the graph's edges lead back to that lane's last
+/// job. The caller holds the context_queue's lock.
 class lane_table {
  public:
   using entries = std::vector<std::unique_ptr<lane_entry>>;

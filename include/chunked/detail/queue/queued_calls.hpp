@@ -29,7 +29,24 @@
 #include <string>
 #include <utility>
 
-// A call of enqueue: whether its job is queued, recorded or run at once.
+// A call of enqueue: whether its job is queued on a stream, recorded in the graph that the stream
+// is capturing, or run at once.
+//
+// A queued job has no run loop. It is a graph with a WHILE node (job_graph.hpp), whose slices and
+// closing code are those of a job that blocks. After each slice the steering kernel decides how the
+// job goes on (steering_protocol.hpp). job_queuer puts the job on its stream, and the context_queue
+// keeps track of it until it has ended. This folder uses these words:
+//
+//   lane     The memory and graphs of jobs that run one after another (job_lane.hpp)
+//   orders   A control's cancel and budget, on their way to the device (order_sender.hpp)
+//   news     How a job stands after a slice, as the steering kernel writes it for the host
+//   board    The mapped host memory to which one job's news is written
+//   marker   An event behind a job, which tells that it has left its stream or that CUDA failed
+//   remarks  A job's warnings and its fault (job_reader.hpp)
+//   unheard  Remarks that no wait() will deliver, and that therefore go to stderr
+//
+// A job that blocks does not use such a graph. Waiting for one was measured to cost 3 microseconds
+// more for a tiny job, and in a long one 3% of a core, against 0.5%.
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 

@@ -94,7 +94,8 @@ class range_executor final : public stream_executor {
 
   void note_finish() override { waiter_.note_finish(); }
 
-  /// Someone else's kernels look at no deadline.
+  /// The function's kernels look at no deadline, so a cancel or a pause waits for the ranges in
+  /// flight.
   void interrupt() noexcept override {}
 
   void await_in_flight() noexcept override {

@@ -27,6 +27,11 @@ namespace chunked::detail {
 ///
 /// The executor works on one claim, while the next is fetched. A `time` is that of
 /// job_clock::active().
+///
+/// A kernel's blocks keep their numbers. With nothing in flight, the host moves the executor on to
+/// the next claim, while suspended blocks stay where they are. That costs a round trip to the host
+/// for each claim, and a slice no instruction. A for_each lays new bands over each claim, and so
+/// has to finish one claim before it starts the next.
 class job_claims {
  public:
   job_claims(participant& self, executor& work, slice_queue& queue)

@@ -18,6 +18,19 @@
 #include <utility>
 #include <vector>
 
+// How a job is shared. The participants are connected by a channel, over threads or MPI. It has two
+// operations: gather a message from each participant, and add to the shared_counters.
+//
+// 1. From the start messages, all learn each one's shape, the work that it runs at once, and what
+//    its checkpoint file covers. From that, each works out the same refusals and the same uncovered
+//    work (agreement.hpp), and its own first claim. A claim is a range of the work.
+// 2. Between slices, a participant adds its next claim, its progress and its pace to the counters,
+//    and reads the sums (job_claims.hpp). sizing/claim_sizer.hpp sizes the claims.
+// 3. When all have added that they are idle, or one that it has halted, they exchange end messages.
+//    The job has finished if the work that they have finished adds up to the whole.
+// 4. They wait for each other once more when their files are closed, so that a next job on the same
+//    path finds none of them.
+
 namespace chunked::detail {
 
 /// One call's part in a shared job. All participants exchange messages three times: at the start,

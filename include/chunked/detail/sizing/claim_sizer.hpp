@@ -29,7 +29,13 @@ struct claim_situation {
 /// Measurements in, the size of a participant's next claim out.
 ///
 /// A participant's due is the part of all unfinished work that its pace makes of the sum of paces.
-/// A claim takes a third of what it lacks of that, so claims shrink and all end together.
+/// A claim takes a third of what it lacks of that, so claims shrink and all end together. The first
+/// claims are in proportion to each participant's lanes, which are the units that it runs at once.
+/// So even a grid that is too small to fill one GPU is spread.
+///
+/// A claim is never handed back. If one costs far more than those before, the others may finish and
+/// wait for it. And all can end together only in a job of many waves, since the slowest participant
+/// gets at least one.
 class claim_sizer {
  public:
   claim_sizer() = default;

@@ -11,7 +11,8 @@ namespace chunked::detail {
 inline constexpr std::uint64_t usual_fewest_rounds = 64;
 
 /// A round is one item for each thread of a wave, and `fewest_rounds` pay for starting its blocks.
-/// Those of a later band start far apart too, so a few bands have a longer tail than one has.
+/// Those of a later band start far apart too, so a few bands have a longer tail than one has. A job
+/// therefore has one band, or from 1,024 rounds on usually 16 to 32.
 inline std::uint64_t count_bands(std::uint64_t rounds, std::uint64_t fewest_rounds) {
   const std::uint64_t affordable = rounds / fewest_rounds;
   return affordable < 16 ? 1 : (std::min<std::uint64_t>)(affordable, 32);

@@ -15,13 +15,18 @@ namespace chunked::detail {
 /// Measurements in, the length of the next range out. Lengths are counted in steps of
 /// job_geometry::multiple items.
 ///
-/// Nothing can cut a range short, so it aims at a fraction of the budget. A range takes
+/// Nothing can cut a range short, so it aims at 18% of the budget (survivable_jump). A range takes
 ///
 ///     fixed cost + steps * cost per step
 ///
 /// The cost per step comes from the last range alone. The fixed cost shows only between two
 /// consecutive ranges of different lengths, so when the length settles, one now and then is a
-/// probe.
+/// probe: it is halved, or doubled if it is one step. If the fixed cost is large, ranges take more
+/// of the budget.
+///
+/// The first range is one step, and each is at most four times as long as one that has been timed.
+/// Where shorter ranges would be no quicker because they do not fill the GPU, wave_floor sets the
+/// length.
 class range_sizer {
  public:
   range_sizer(const job_geometry& job, duration budget) : job_(job), budget_(budget) {}

@@ -19,6 +19,13 @@ namespace chunked::detail {
 ///     skip the grid + start blocks until the deadline + finish them + refuse the whole window
 ///
 /// So a wrong prediction of the cost per block wastes a little time but does not overrun.
+///
+/// It learns the cost of a block, the cost of skipping one, and the tail, which is how long blocks
+/// run on after the deadline. In a kernel with loops, the tail is a strip and the saving of the
+/// state, rather than a whole block. The first slice knows none of these, and aims at a third of
+/// the budget. A wave is the blocks that run at once.
+///
+/// A queued job applies a short form of this rule on the device: see queue/steering_decisions.hpp.
 class slice_sizer {
  public:
   slice_sizer(const job_geometry& job, duration budget)

@@ -12,7 +12,8 @@
 // bounds that the kernel computes.
 //
 // run() must not be unrolled. The compiler would fuse one iteration's last multiplication with the
-// next one's first addition, and rounding would then depend on where the strips end.
+// next one's first addition, and rounding would then depend on where the strips end. An empty `asm`
+// between two copies of the body does not prevent that, because it is ptxas that fuses them.
 
 namespace chunked::detail {
 

@@ -8,6 +8,20 @@
 #include <chunked/detail/device/loops/thread_state.cuh>
 #include <chunked/detail/device/primitives.cuh>
 
+// How the loop of an edited kernel is suspended and resumed.
+//
+// 1. begin_loop() sets the mark of the block's turn (see turn.cuh). That is how a second loop is
+//    seen, and a resume that never reaches the loop.
+// 2. The loop runs in strips, which are the iterations between two looks at the clock. strips.cuh
+//    sizes them.
+// 3. After the deadline, each thread saves its position and kept variables in the state_pool, the
+//    block saves its shared memory, and all exit. Threads and warps that have finished wait and are
+//    saved too, so that the code after the loop runs once, for the whole block.
+// 4. close_pool() indexes the suspended blocks for the next slice. They count as started and do not
+//    hold back the frontier, so one long block does not stall the window.
+// 5. In a later slice the block runs the kernel from its start again, and the loop takes its
+//    position and kept variables from the pool.
+
 namespace chunked::detail {
 
 /// Runs a range in strips. Returns when all threads that are paced together have finished theirs;

@@ -11,7 +11,13 @@ enum class pacing { warp, block, grid };
 
 enum class after_strip { go_on, finish, suspend };
 
-/// Sizes a loop's strips by the clock. Threads that are paced together get the same answers.
+/// Sizes a loop's strips by the clock. Threads that are paced together agree on each length by
+/// votes, because the kernel may own all shared memory.
+///
+/// The first strip is one iteration. No block inherits another's length, since its iterations may
+/// cost far more. Strips then grow until they take slice_view::strip_ns: by a factor that the sizer
+/// chooses while they are far too short, and then by doubling. After a strip of over twice that
+/// time, they start again from one iteration.
 template <pacing Pacing>
 class strip_pacer {
  public:

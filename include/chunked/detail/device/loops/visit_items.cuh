@@ -13,7 +13,9 @@
 #include <cstdint>
 #include <type_traits>
 
-// The device's side of for_each: a resumable grid-stride loop.
+// The device's side of for_each. The indices are cut into bands (item_bands), and one wave of
+// blocks sweeps each band, in a resumable grid-stride loop that is paced by the warp.
+// sizing/item_grid.hpp chooses the bands.
 
 namespace chunked::detail {
 
