@@ -27,7 +27,8 @@ namespace chunked_run {
 
 /// What a module or a library was loaded from. It keeps what leads to its kernels' PTX.
 ///
-/// Here and elsewhere, a reason for leaving a kernel alone is a clause about "it".
+/// Throughout the launcher, a reason for not slicing a kernel is a clause that can follow "because"
+/// in a message, such as "it has no PTX".
 class code_image {
  public:
   /// @param caller The code that has had the driver load it.
@@ -64,8 +65,8 @@ class code_image {
   code_image& operator=(const code_image&) = delete;
   ~code_image() = default;
 
-  /// Empty if there may be PTX for the code that was built for these architectures. Most kernels of
-  /// a large library have none, so the answer is kept.
+  /// Why the image has no PTX to slice. Empty if there may be PTX for the code that was built for
+  /// these architectures. Most kernels of a large library have none, so the answer is kept.
   [[nodiscard]] std::string why_without_ptx(fatbin::architectures built_for) const {
     if (!reason_.empty() || source_ || !fat_binary_.linked_files.empty()) return reason_;
     const std::scoped_lock lock(mutex_);

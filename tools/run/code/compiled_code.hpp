@@ -43,7 +43,8 @@ class compiled_code {
     pthread_atfork([] { the<compiled_code>().mutex_.lock(); }, unlock, unlock);
   }
 
-  /// The options of ptxas that the cubin notes, as from CUDA 13, go before those of `source`.
+  /// The options of ptxas that the cubin notes, as from CUDA 13, take the place of those of
+  /// `source`.
   void add(const void* cubin, ptx_source source) {
     if (format_of(cubin) != image_format::cubin) return;
     const fingerprint key = fingerprint_of(cubin_at(cubin));
@@ -54,7 +55,7 @@ class compiled_code {
     sources_[key] = std::move(kept);
   }
 
-  /// Null if it was made elsewhere.
+  /// The PTX of a cubin, or null if this process has not compiled it.
   std::shared_ptr<const ptx_source> find(std::string_view cubin) {
     const fingerprint key = fingerprint_of(cubin);
     const std::scoped_lock lock(mutex_);
@@ -67,7 +68,7 @@ class compiled_code {
     links_[linker] = {std::move(options), {}};
   }
 
-  /// A link stays on record only if this succeeds, so that none is known in part.
+  /// If `change` throws, the link is forgotten, so that none is on record with an input missing.
   template <class Change>
   void change_link(const void* linker, const Change& change) {
     const std::scoped_lock lock(mutex_);

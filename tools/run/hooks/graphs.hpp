@@ -21,12 +21,12 @@
 #include <string_view>
 #include <vector>
 
-// The hooks for graphs. Where a captured kernel has become a job, its node is gone, and a kernel
-// that steers stands before a loop. A program that edits nodes must not take that for its own, or
-// find none of its own and go on with old arguments.
+// The hooks for graphs. Where a captured kernel has become a job, its node is gone, and a steering
+// kernel and a loop stand in its place. A program that edits nodes might take the steering kernel
+// for its own, or find none of its own and go on with old arguments. So such calls are refused.
 namespace chunked_run {
 
-/// Returns what `launch()` does.
+/// Lifts an earlier Ctrl-C's cancel, waits for the stream's turn, and returns what `launch()` does.
 template <class Launch>
 CUresult on_graph_launch(CUstream stream, const Launch& launch) {
   if (!is_programs_call() || (signal_wrapper::arrived == 0 && sliced_launch::being_queued == 0))
@@ -69,7 +69,7 @@ inline bool has_job(CUgraph graph) {
          std::any_of(nodes.begin(), nodes.end(), steers_job);
 }
 
-/// For a call that may have failed because of a job.
+/// Returns `status`. The first time that a call may have failed because of a job, it says so.
 inline CUresult explained(const char* doing, CUresult status) {
   static std::atomic<bool> is_explained{};
   if (status != CUDA_SUCCESS && may_meet_jobs() && !is_explained.exchange(true)) {

@@ -11,7 +11,8 @@
 
 #include <functional>
 
-// The hooks for launches. exports.cpp is the one file that includes those of hooks/.
+// The hooks for launches. Like the other headers in hooks/, this one defines functions that are not
+// inline, so exports.cpp is the only source file that may include it.
 namespace chunked_run {
 
 template <class Pass>

@@ -24,8 +24,8 @@ inline bool is_programs_call() {
          given_settings().has_value();
 }
 
-/// For any hook that has seen the driver work. A child that is forked from then on cannot use CUDA,
-/// and may find a lock held for good.
+/// Switches the hooks off in any child that is forked from now on. Once the driver has been used,
+/// such a child cannot use CUDA, and may find a lock held for ever.
 inline void note_use_of_cuda() {
   static const int registered = pthread_atfork(nullptr, nullptr, [] { is_switched_off = true; });
   static_cast<void>(registered);

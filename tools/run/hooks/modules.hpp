@@ -35,7 +35,8 @@ CUresult noted(CUresult status, const Note& note) {
   return status;
 }
 
-/// The place of a module of the current context, whose end the table then hears of.
+/// The kernel_table's key for a module of the current context. It also registers that context, so
+/// that the module is forgotten when the context is destroyed.
 inline kernel_table::place place_of(CUmodule loaded) {
   const detail::context_id context = current_context_id();
   the<contexts>().current(context);

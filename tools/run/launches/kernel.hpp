@@ -38,8 +38,8 @@ inline CUfunction function_for(CUfunction handle, bool is_of_library) {
 class kernel {
  public:
   /// @param function Its function in the current context.
-  /// @param from Null if its load was not seen. Nor may its unload be, so its arguments are not
-  /// read.
+  /// @param from Null if the launcher has not seen it loaded. Then it may miss the unload too, so
+  /// it does not read the kernel's arguments.
   kernel(CUfunction function, std::shared_ptr<const code_image> from)
       : image(std::move(from)),
         account(the<accounts>().of(name_of(function))),
@@ -72,7 +72,7 @@ class kernel {
   const parameter_list parameters;
   launch_history history;
   const bool is_chosen;  ///< By --only.
-  /// Empty unless that is plain without its code.
+  /// Why it is never sliced, if that is known without reading its PTX. Otherwise empty.
   const std::string why_left_alone;
 
  private:

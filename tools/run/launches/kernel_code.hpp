@@ -82,7 +82,7 @@ class kernel_code {
     return reason_;
   }
 
-  // The others follow why_left_alone().
+  // The functions below may be called only after why_left_alone().
 
   /// Whether it has a loop that may wait for another kernel, or for the host. Nothing if unknown.
   [[nodiscard]] std::optional<bool> may_wait() const { return may_wait_; }
@@ -119,7 +119,8 @@ class kernel_code {
     last_job_ = {key, job};
   }
 
-  /// The watcher would tell the history only some milliseconds after the job's end.
+  /// Enters the last job's time in the history, if that job has finished. The watcher would do so
+  /// only some milliseconds after the job's end.
   void tell_of_last_job(launch_history& history) {
     std::unique_lock lock(mutex_);
     const auto [key, last] = last_job_;

@@ -44,7 +44,7 @@ class kernel_table {
     }
   };
 
-  /// It changes before any kernel may go.
+  /// It rises before any kernel is removed, which makes the threads' caches of kernels stale.
   static inline std::atomic<std::uint64_t> generation{1};
 
   void add(const place& loaded, image_pointer image) {

@@ -47,7 +47,8 @@ class launch_history {
     };
     add(std::uint64_t{grid.x} << 32 | grid.y << 16 | grid.z);
     add(request.config.shared_bytes << 36 | std::uint64_t{block.x} << 24 | block.y << 12 | block.z);
-    // Such a kernel's keys only say which launches to time, and some have kilobytes of arguments.
+    // If a kernel is never sliced, its keys only say which launches to time, and some kernels have
+    // kilobytes of arguments.
     const std::size_t end =
         is_never_sliced() ? std::min(words_.size(), words_in_short_key) : words_.size();
     for (std::size_t i = 0; i < end; ++i) {
@@ -66,12 +67,13 @@ class launch_history {
     }
   }
 
-  /// `false` is only for a reason that will hold in the other contexts too.
+  /// Notes whether the kernel can be sliced in a context. Pass `false` only for a reason that will
+  /// hold in the other contexts too.
   void note_context(bool can_slice) {
     (can_slice ? is_sliced_somewhere_ : is_whole_somewhere_).store(true, relaxed);
   }
 
-  /// Whether the launch can go to the driver with no more ado.
+  /// Whether the launch can go straight to the driver, neither sliced nor timed.
   [[nodiscard]] bool lets_pass(const launch_request& request) const {
     return (is_never_sliced() && has_stopped_timing()) || has_been_short(key_of(request));
   }
@@ -101,7 +103,8 @@ class launch_history {
     return entries_[key % entries_.size()].load(relaxed) == as_short(key);
   }
 
-  /// One that has been over the budget is never short again, since its data decides its length.
+  /// Notes how long a launch took. One that has been over the budget is never short again, since
+  /// its data decides its length.
   void note(launch_key key, duration took, duration budget) {
     std::atomic<std::uint32_t>& entry = entries_[key % entries_.size()];
     const std::uint32_t as_long = as_short(key) | 1U;
@@ -143,7 +146,7 @@ class launch_history {
 
   static bool may_be_address(std::uint64_t value) { return value >> 32 != 0 && value >> 57 == 0; }
 
-  /// It is even, and never 0.
+  /// The entry for a key that has been short. It is even and never 0, and one more means long.
   static std::uint32_t as_short(launch_key key) {
     return (static_cast<std::uint32_t>(key >> 32) | 2U) & ~1U;
   }

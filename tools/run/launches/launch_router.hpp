@@ -130,7 +130,7 @@ class launch_router {
     const std::optional<bool> captures = is_capturing();
     if (!captures) return;
     if (!is_in_streams_context()) return run_whole("its stream is not of the current context");
-    // A graph has no host to rest for it.
+    // A job in a graph has no host thread that could keep a duty cycle.
     chunked::options given = options_with(*captures ? 1 : the_settings().duty);
     try {
       detail::rewritten_call set_up = call;
@@ -150,7 +150,8 @@ class launch_router {
   void run_job(const detail::rewritten_call& call, chunked::options& given) {
     const auto launch = std::make_shared<sliced_launch>(site_, code_);
     if (signal_wrapper::arrived != signals_before_) {
-      // It has waited for its turn or been compiled, and another launch may have lifted the cancel.
+      // SIGINT came while this launch waited for its turn or was compiled. Another launch may have
+      // lifted the cancel since, so this one is dropped here.
       status_ = CUDA_SUCCESS;
       return launch->tell_of_interrupt();
     }

@@ -16,8 +16,8 @@
 
 namespace chunked_run {
 
-/// The way by which a launch that needs no care gets to the driver with no lock and no call of
-/// CUDA. Each thread remembers the kernels that it has launched.
+/// Lets a launch that is neither to be sliced nor timed reach the driver with no lock and no call
+/// of CUDA. Each thread remembers the kernels that it has launched.
 class recent_kernels {
  public:
   static bool lets_pass(const launch_request& request) {

@@ -16,7 +16,7 @@
 #include <thread>
 #include <utility>
 
-// What a library needs in order to be a guest in someone else's process.
+// What the preloaded library needs in order to run in a program without disturbing it.
 namespace chunked_run {
 
 using host_clock = std::chrono::steady_clock;
@@ -38,12 +38,13 @@ inline const std::optional<settings>& given_settings() {
   return *given;
 }
 
-/// For code that runs only if there are some.
+/// For code that runs only if given_settings() has a value.
 // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
 inline const settings& the_settings() { return *given_settings(); }
 
 /// While it lives, the thread's calls of CUDA are the launcher's own, and pass the hooks untouched.
-/// Its arithmetic neither meets the program's traps nor sets the program's flags.
+/// It also has the default floating-point environment, so the launcher's arithmetic neither raises
+/// the program's traps nor sets its flags.
 class own_calls {
  public:
   own_calls() : were_made_(std::exchange(are_made(), true)) {

@@ -69,7 +69,7 @@ inline void* symbol_for(const void* caller, const char* name) {
   return own != nullptr ? own : system_dlsym(RTLD_NEXT, name);
 }
 
-/// The same from any library that is loaded, for a call whose return address has misled.
+/// The same from any library that is loaded, for when the return address is not in the real caller.
 inline void* symbol_anywhere(const char* name) {
   std::vector<std::string> paths;
   dl_iterate_phdr(
@@ -84,7 +84,8 @@ inline void* symbol_anywhere(const char* name) {
   return nullptr;
 }
 
-/// Their licence forbids taking their code apart.
+/// The kernels of NVIDIA's libraries are left alone, since their licence forbids taking their code
+/// apart.
 inline bool is_nvidias_library(const loaded_file& file) {
   bool is_known = false;
   for (const std::string_view start :

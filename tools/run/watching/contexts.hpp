@@ -41,7 +41,8 @@ struct launch_mark {
 };
 
 /// What the launcher holds in one of the program's contexts. All of it goes with the context.
-/// Whatever makes something needs the context to be current, and calls CUDA outside the lock.
+/// A member that may create an event, a stream or memory needs the context to be current, and calls
+/// CUDA outside the lock.
 class context_resources {
  public:
   explicit context_resources(const detail::cuda_context& of) : context(of) {}

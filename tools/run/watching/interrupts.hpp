@@ -23,7 +23,8 @@ namespace chunked_run {
 /// --interrupt. A thread cancels every job after each SIGINT, and the next launch lifts the cancel.
 class interrupts {
  public:
-  /// Of all jobs on streams, so that none goes on with what a cancelled one has left.
+  /// The one control of all jobs on streams, so that none goes on with what a cancelled one has
+  /// left.
   const chunked::control control;
 
   void start() {
@@ -42,7 +43,8 @@ class interrupts {
     if (is_answered_since(settled_, arrived)) lift(settled_, arrived, [this] { control.reset(); });
   }
 
-  /// The same for a graph's. Its earlier launches would run again too, unless they have ended.
+  /// The same before a graph's launch. Lifting the cancel would also let the graph's earlier
+  /// launches go on, so it first waits for those.
   template <class Await>
   void settle_graphs(const Await& await_earlier_launches) {
     const std::uint64_t arrived = signal_wrapper::arrived;

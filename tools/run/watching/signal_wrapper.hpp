@@ -21,7 +21,7 @@ namespace chunked_run {
 /// signal handler, and ready before any constructor has run.
 class signal_wrapper {
  public:
-  // Counts of the signals that have got so far.
+  // How many signals have arrived, been reported on stderr, and been passed to the program.
   static inline std::atomic<std::uint64_t> arrived{};
   static inline std::atomic<std::uint64_t> told_of{};  ///< The thread raises this one.
   static inline std::atomic<std::uint64_t> passed_on{};
@@ -32,14 +32,15 @@ class signal_wrapper {
     change(true, [] { return 0; });
   }
 
-  /// For the thread.
+  /// Sleeps until a signal arrives. The thread of `interrupts` calls it.
   static void await_arrival() {
     while (sem_wait(&arrivals) != 0) {
     }
   }
 
   /// Returns what `set()` does, which is a call of the program's that gets or sets the action.
-  /// @param is_new If not, a handler that was set past the hooks stays bare. It may call this one.
+  /// @param is_new Whether the call sets an action. If not, a handler that was installed without
+  /// the hooks stays unwrapped, since it may itself call the wrapper.
   template <class Set>
   static auto change(bool is_new, const Set& set) -> decltype(set()) {
     if (owner == 0) return set();

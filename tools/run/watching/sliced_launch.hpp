@@ -36,7 +36,8 @@ inline CUresult status_for(const chunked::error& failure) {
 /// A launch that runs as a job of the engine: a queued one, or one that blocks its caller.
 class sliced_launch final : public watched_launch {
  public:
-  /// While any is, even a short launch has to wait for its turn in its stream.
+  /// How many launches are being queued as jobs. While any is, even a short launch has to wait for
+  /// its turn in its stream.
   static inline std::atomic<unsigned> being_queued{};
 
   sliced_launch(launch_site where, std::shared_ptr<kernel_code> code)
@@ -74,7 +75,7 @@ class sliced_launch final : public watched_launch {
       say("Ctrl-C cancels " + site.of->account.name + ", so its results are incomplete.");
   }
 
-  /// For a launch behind one that has been told of.
+  /// Suppresses the message about Ctrl-C, for a launch behind one that has already been named.
   void leave_untold() { is_told_of_ = true; }
 
  private:

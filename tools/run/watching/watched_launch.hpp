@@ -50,7 +50,7 @@ class watched_launch {
     }
     if (!has_ended_) has_ended_ = reached == stage::refused || note_if_ended();
     if (!has_ended_ || !mark_ || site.resources->is_gone) return has_ended_;
-    // One that the stream has yet to write is not used again.
+    // A mark that the stream has yet to write is not used again.
     if (*mark_->on_host == launch_mark::ended) site.resources->give_back(*mark_);
     return true;
   }

@@ -33,8 +33,8 @@ class watcher {
  public:
   using launches = std::vector<std::shared_ptr<watched_launch>>;
 
-  /// Whether the next launch that would not be timed should be all the same. So one in 50 ms is,
-  /// and the first after a pause.
+  /// Whether to time the next launch as a sample, even if it is known to be short. One launch in 50
+  /// ms is a sample, and so is the first after a pause.
   static inline std::atomic<bool> wants_sample{};
 
   void add(std::shared_ptr<watched_launch> launch, bool is_sample) {
@@ -90,7 +90,8 @@ class watcher {
   using lane = std::deque<std::shared_ptr<watched_launch>>;
 
   static constexpr std::chrono::milliseconds interval{5};
-  /// While the thread asks the driver about one, it holds up the program's launches.
+  /// Samples are rare, because while the thread asks the driver about one, it holds up the
+  /// program's launches.
   static constexpr std::uint64_t rounds_between_samples = 10;
   /// A sample may be of a kernel that runs for as long as the program does.
   static constexpr std::uint64_t rounds_for_unfinished_sample = 200;

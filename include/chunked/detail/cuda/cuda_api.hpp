@@ -121,8 +121,8 @@ class cuda_api {
   virtual cudaError_t synchronize(cudaEvent_t event) noexcept = 0;
   virtual duration time_between(cudaEvent_t earlier, cudaEvent_t later) = 0;
 
-  // For any thread, which they leave as it was. They drop their errors, since one that matters also
-  // fails the job's own next call.
+  // Any thread may call these, and keeps its current context and its last error. They drop their
+  // errors, since one that matters also fails the job's own next call.
   virtual void synchronize_in(const cuda_context& context, cudaEvent_t event) noexcept = 0;
   virtual void queue_copy_in(const cuda_context& context, void* on_device, const void* mapped,
                              std::size_t bytes, cudaStream_t stream) noexcept = 0;

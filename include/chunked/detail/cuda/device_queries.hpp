@@ -35,7 +35,7 @@ inline watchdog device_watchdog(int ordinal = current_device()) {
 }
 
 /// For the current device. Asking takes a third of what a tiny job may cost, and the answer changes
-/// only when a display comes or goes, so it stands for a second.
+/// only when a display comes or goes, so each thread keeps it for a second.
 inline watchdog recent_watchdog() {
   using clock = std::chrono::steady_clock;
   struct answer {

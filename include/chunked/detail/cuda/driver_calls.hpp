@@ -86,7 +86,7 @@ inline const driver_calls& driver() {
   return calls;
 }
 
-/// A later context may have the same handle.
+/// Whether a context still exists. A later one may have the same handle, so this compares ids.
 // NOLINTNEXTLINE(bugprone-exception-escape): driver() has succeeded, or there would be no context
 inline bool is_alive(const cuda_context& context) noexcept {
   context_id id = 0;

@@ -200,7 +200,7 @@ class driver_modules final : public module_api {
               const char* doing) override {
     const dim3 grid = config.grid;
     const dim3 block = config.block;
-    // A size that is too large must stay so.
+    // A size that is too large must not wrap around to one that the driver accepts.
     const auto shared =
         static_cast<unsigned>((std::min)(config.shared_bytes, std::size_t{INT_MAX}));
     cuda_check(config.cooperative

@@ -62,7 +62,7 @@ class graph_api {
   // Building a graph.
   virtual cudaGraph_t create_graph() = 0;
   virtual void destroy(cudaGraph_t graph) noexcept = 0;
-  /// It has this value at the start of each launch of the graph.
+  /// A loop's condition, which has `value` at the start of each launch of the graph.
   virtual loop_condition create_condition(cudaGraph_t graph, bool value) = 0;
   virtual graph_loop add_loop(cudaGraph_t graph, const graph_nodes& after, loop_condition of) = 0;
   virtual cudaGraphNode_t add_kernel(cudaGraph_t graph, const graph_nodes& after,
@@ -72,7 +72,8 @@ class graph_api {
   virtual cudaGraphExec_t instantiate(cudaGraph_t graph) = 0;
   /// Waits for all work on the device.
   virtual void destroy(cudaGraphExec_t instance) noexcept = 0;
-  /// For later launches. The kernel is cooperative if and only if the node's first one was.
+  /// Replaces a node's kernel, for later launches. The kernel is cooperative if and only if the
+  /// node's first one was.
   virtual void set_kernel(cudaGraphExec_t instance, cudaGraphNode_t node,
                           const graph_kernel& kernel) = 0;
   virtual void launch(cudaGraphExec_t instance, cudaStream_t stream) = 0;
@@ -90,8 +91,8 @@ class graph_api {
   virtual cudaEvent_t create_marker() = 0;
   virtual void mark(cudaEvent_t marker, cudaStream_t stream) = 0;
 
-  // For any thread, which they leave as it was, also once the context is gone.
-  /// Then it gives cudaErrorContextIsDestroyed.
+  // Any thread may call these, also once the context is gone. It keeps its current context.
+  /// The marker's status, or cudaErrorContextIsDestroyed if the context is gone.
   virtual cudaError_t query_in(const cuda_context& context, cudaEvent_t marker) noexcept = 0;
   /// Copies from mapped memory. It drops its errors, and returns at once unless it `waits`.
   virtual void send_in(const cuda_context& context, void* on_device, const void* mapped,

@@ -57,8 +57,9 @@ CHUNKED_DETAIL_COLD inline std::optional<unsigned> find_loop_cells(cudaFunction_
   return most;
 }
 
-/// A graph that the device is to launch must not hold such a kernel, so this asks for one and looks
-/// at the refusal. It goes to the driver, since the runtime would set the user's last error.
+/// Whether a kernel can launch others from the device. A graph that the device is to launch must
+/// not hold such a kernel, so this tries to instantiate one and looks at the refusal. It goes to
+/// the driver, since the runtime would set the user's last error.
 CHUNKED_DETAIL_COLD inline bool can_launch_from_device(const void* kernel,
                                                        const launch_config& config,
                                                        void** arguments) {

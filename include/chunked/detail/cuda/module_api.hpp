@@ -37,8 +37,9 @@ class module_api {
   virtual cudaFunction_t function_of(const void* kernel) = 0;
   /// A number that changes if the library which holds that address may have been replaced.
   virtual std::uint64_t generation_of(const void* /*kernel*/) { return 0; }
-  /// What that kernel may have been built from. There are several if files have kernels of one name
-  /// and nothing tells them apart. Throws `misuse`, with the remedy, if there is none.
+  /// The PTX that the kernel at this address may have been built from. There are several if files
+  /// have kernels of one name and nothing tells them apart. Throws `misuse`, with the remedy, if
+  /// there is none.
   virtual std::vector<ptx_source> sources_of(const void* kernel, cudaFunction_t function) = 0;
 
   /// Compiles PTX for the current context. A failure's message has the compiler's.

@@ -35,7 +35,8 @@ inline bool is_capturing(cudaStream_t stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
-/// Through the runtime alone, a thread that has no context would create one on device 0.
+/// Runs `calls()` with a context made current through the driver. Through the runtime alone, a
+/// thread that has no context would create one on device 0.
 template <class Calls>
 // NOLINTNEXTLINE(bugprone-exception-escape): driver() has succeeded in current_context()
 void call_in(const cuda_context& context, const Calls& calls) noexcept {

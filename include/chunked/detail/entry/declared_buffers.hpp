@@ -25,7 +25,8 @@ struct declared_buffer {
   std::size_t bytes{};
   std::size_t path_hash{};  ///< Of the checkpoint's path when it was last declared, or 0 for none.
 
-  /// Its end does not count, since a forgotten buffer may well begin there.
+  /// Whether an address lies in the buffer. Its end does not count, since a forgotten buffer may
+  /// well begin there.
   [[nodiscard]] bool holds(const volatile void* address) const {
     const std::uintptr_t offset =
         reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(data);

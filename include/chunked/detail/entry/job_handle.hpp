@@ -21,7 +21,7 @@ class job_handle {
 
   virtual report wait() = 0;
   [[nodiscard]] virtual bool done() = 0;
-  /// After the last slice that has ended. It calls no CUDA, and so is never held up.
+  /// The progress after the last slice that has ended. It calls no CUDA, and so is never held up.
   [[nodiscard]] virtual progress latest() = 0;
 };
 
@@ -37,7 +37,7 @@ template <class Lazy>
 std::shared_ptr<job_handle> queue_rewritten(const rewritten_call& call, const options* job_options,
                                             std::shared_ptr<const void> kernel);
 
-/// Takes the place of run_now.
+/// What enqueue does with a checked call. It is the counterpart of run_now.
 template <class Lazy = void>
 struct run_queued {
   using result = std::shared_ptr<job_handle>;

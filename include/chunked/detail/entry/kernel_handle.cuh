@@ -41,7 +41,8 @@ struct compiled_by {
     return {kernel, text, Relocatable, &helpers};
   }
 
-  /// It follows from the template's arguments.
+  /// The compiler's name, version and flags. It depends only on what the template's arguments stand
+  /// for, so all copies that the linker may merge are equal.
   static constexpr const char* text =
 #ifdef __NVCC__
       "nvcc " CHUNKED_DETAIL_VERSION_TEXT(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__,

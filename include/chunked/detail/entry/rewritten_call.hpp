@@ -13,7 +13,7 @@ namespace chunked::detail {
 
 struct given_ptx;
 
-/// All that it points to outlives the job.
+/// A call of a kernel with no slice. All that it points to outlives the job.
 struct rewritten_call {
   const void* address;   ///< The kernel's address on the host, or null.
   const given_ptx* ptx;  ///< Otherwise, what a ptx_kernel holds.

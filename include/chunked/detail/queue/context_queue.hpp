@@ -40,14 +40,15 @@ inline void print_remarks(const job_remarks& remarks) {
   if (remarks.fault) print_unheard_fault(*remarks.fault, remarks.name);
 }
 
-/// The queued jobs of one CUDA context. Any thread may use it. A control's lock comes before its
-/// own, under which it calls neither CUDA nor code of the user's, since a cancel needs it.
+/// The queued jobs of one CUDA context. Any thread may use it. A thread that needs both a control's
+/// lock and the queue's takes the control's first. A cancel needs the queue's lock, so neither CUDA
+/// nor the user's code is called under it.
 template <class Lazy = void>
 class context_queue {
  public:
-  /// Where a job has been added.
+  /// What add() tells of a job's place in the queue.
   struct place {
-    word number;  ///< It is higher than any before.
+    word number;  ///< Higher than that of any earlier job in this context.
     /// It waits behind a long series of jobs, and no other stream has any.
     bool is_in_lone_series;
   };
@@ -73,7 +74,7 @@ class context_queue {
     make_room_for_graphs(graphs, kernels.alone);
   }
 
-  /// The caller calls leave() afterwards.
+  /// Finds the lane for a new job, and keeps that lane from becoming idle until leave().
   lane_entry& enter(cudaStream_t stream, const std::optional<stream_capture>& capture) {
     const unsigned long long id = capture ? 0 : graphs.id_of(stream);
     retire_ended(id);
@@ -84,9 +85,9 @@ class context_queue {
     return found;
   }
 
-  /// @param job Null, or one that has been added. It is taken back unless it is in a stream or
-  /// graph.
-  /// @param lane_lock The lane's, which has to be open before the lane can be idle.
+  /// Ends what enter() began.
+  /// @param job Null, or one that was added. It is removed unless it got into a stream or graph.
+  /// @param lane_lock The lane's lock. It is released here, before the lane can become idle.
   void leave(lane_entry& entry, tracked_job* job, bool is_in_stream,
              std::unique_lock<std::mutex>& lane_lock) {
     const std::scoped_lock lock(mutex_);
@@ -99,7 +100,7 @@ class context_queue {
     entry.jobs.erase(--entry.jobs.end());
   }
 
-  /// The caller has the lane's lock. The job takes `slot`.
+  /// Appends a job to its lane, whose lock the caller holds. The job takes over `slot`.
   place add(lane_entry& entry, const std::shared_ptr<tracked_job>& job, job_slot& slot) {
     const std::scoped_lock lock(mutex_);
     const bool follows = entry.jobs.size() >= long_series;
@@ -111,7 +112,7 @@ class context_queue {
 
   [[nodiscard]] word last_number() const { return last_number_; }
 
-  /// For the job's handle.
+  /// Queries the job's marker and reads its news, for the job's handle.
   status look_at(tracked_job& job, bool takes_remarks) {
     status found;
     {
@@ -131,7 +132,7 @@ class context_queue {
     return job.reader.latest();
   }
 
-  /// For when the job's handle goes.
+  /// Called when the job's handle is destroyed. From then on its remarks go to stderr.
   void abandon(tracked_job& job) {
     std::optional<job_remarks> remarks;
     {
@@ -157,7 +158,7 @@ class context_queue {
     return may_post;
   }
 
-  // These three are those of queued_work.
+  // The next three implement the functions of queued_work that have the same names.
   void give_up(const control_account& account) {
     for_each_job([&](lane_entry& /*entry*/, tracked_job& job) {
       if (job.account.get() != &account) return;
@@ -176,7 +177,9 @@ class context_queue {
     if (const std::shared_ptr<tracked_job> job = find_running(account)) ask_marker(*job, lock);
   }
 
-  /// After the last slice that has ended, unless that ended its job and another has yet to begin.
+  /// The progress of a control's jobs after the last slice that has ended. It is not_begun if that
+  /// slice ended its job and another job is waiting.
+  /// @param forgets Whether the progress so far is to be forgotten, as after control::reset().
   progress latest(control_account& account, bool forgets) {
     const std::scoped_lock lock(mutex_);
     std::pair last(account.updated_at, account.latest);
@@ -195,7 +198,7 @@ class context_queue {
     return is_stale || last.first <= account.forgotten_until ? not_begun : last.second;
   }
 
-  /// It may wait for all work on the device.
+  /// Releases the ptx_kernels of jobs that have ended. That may wait for all work on the device.
   void unload_ended_kernels() {
     retire_ended();
     std::vector<std::shared_ptr<const void>> unloaded;
@@ -203,7 +206,7 @@ class context_queue {
     unloaded.swap(ended_kernels_);
   }
 
-  /// The device has ended all of its work.
+  /// Frees the idle lanes. The caller has waited for all work on the device.
   void free_idle() {
     unload_ended_kernels();
     lane_table::entries idle;
@@ -234,7 +237,8 @@ class context_queue {
     return lanes_.ends_in(capture.id);
   }
 
-  /// It opens the lock meanwhile, so the job may leave its lane, and its marker go to another.
+  /// Queries the job's marker. The lock is released during that call of CUDA, so the job may leave
+  /// its lane meanwhile, and its marker may go to another job.
   cudaError_t ask_marker(tracked_job& job, std::unique_lock<std::mutex>& lock) {
     const job_slot slot = job.slot;
     const bool is_marked = job.is_marked;
@@ -277,7 +281,7 @@ class context_queue {
     }
   }
 
-  /// For a lane's first job.
+  /// Whether the device is done with a lane's first job, so that the job's slot can be used again.
   [[nodiscard]] static bool has_left_device(const lane_entry& entry) {
     auto next = entry.jobs.begin();
     tracked_job& job = *next->second;
@@ -336,7 +340,8 @@ class context_queue {
   lane_table lanes_;
   bool is_broken_{};  ///< The context has failed or is gone, so that its jobs will post no end.
   std::atomic<word> last_number_{};
-  /// The last copy of a ptx_kernel unloads its module, which waits for all work on the device.
+  /// The ptx_kernels of jobs that have ended. They are kept because destroying the last copy of one
+  /// unloads its module, which waits for all work on the device.
   std::vector<std::shared_ptr<const void>> ended_kernels_;
 };
 

@@ -42,7 +42,7 @@ struct graph_shape {
   graph_start start{};
   bool runs_whole{};
   bool is_cooperative{};
-  bool steering_closes{};  ///< So it is for a rewritten kernel.
+  bool steering_closes{};  ///< The steering kernel also closes a rewritten kernel's slice.
   std::size_t loops{};
 
   [[nodiscard]] auto key() const {

@@ -104,7 +104,7 @@ class stream_job_handle final : public job_handle {
     options_.on_progress(status.latest);
   }
 
-  /// There is no event to sleep on, so the thread looks ever more seldom.
+  /// There is no event to sleep on, so the thread polls, at intervals that grow to 1 ms.
   void pause_after(duration waited) const {
     if (may_spin_ && waited < longest_spin) return;
     std::mutex unshared;

@@ -42,7 +42,8 @@ class job_lane {
     return own_graphs_.try_emplace(shape.key(), *graphs_).first->second;
   }
 
-  /// Queues zeros for what no earlier job has used. Returns whether there was any.
+  /// Queues the zeroing of `needed`, unless an earlier job has left it as zeros. Returns whether it
+  /// has queued anything.
   bool clear(const device_span& needed, cudaStream_t stream) {
     if (needed.begin == cleared_.begin && needed.bytes <= cleared_.bytes) return false;
     if (cleared_.begin == nullptr) cuda_->queue_zeroing(state(), sizeof(steering_state), stream);

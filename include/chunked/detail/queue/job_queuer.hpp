@@ -49,7 +49,7 @@ class job_queuer {
 
   [[nodiscard]] workspace_lease& space() { return entry_->lane.space(); }
 
-  /// Null if the job is cancelled already.
+  /// Queues or records the job, and returns its handle. Returns null if it is cancelled already.
   /// @param kernel What has to last as long as the job.
   std::shared_ptr<job_handle> add(Slices& slices, bool is_cooperative,
                                   std::shared_ptr<const void> kernel) {

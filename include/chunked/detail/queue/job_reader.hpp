@@ -22,7 +22,8 @@
 
 namespace chunked::detail {
 
-/// What a queued job's user should hear of. It holds nothing of the kernel's, which may be gone.
+/// The warnings and the fault of a queued job. It refers to no memory of the kernel's, since that
+/// may have been unloaded.
 struct job_remarks {
   struct slow_slice {
     slice_measurement measured;
@@ -77,14 +78,15 @@ class job_reader {
   /// The device's time of latest(), or 0 if there is none.
   [[nodiscard]] std::uint64_t updated_at() const { return updated_at_; }
 
-  /// Says that jobs on other streams may run beside it, and returns whether that is news. A slice
-  /// then seems to last until its closing kernel has had its turn.
+  /// Notes that jobs on other streams may run beside this one, and returns false if that was known.
+  /// A slice's measured time then includes its closing kernel's wait for them, so an overrun is
+  /// reported only if the kernel has clearly caused it.
   bool note_company() { return !std::exchange(has_company_, true); }
 
-  /// Later news reports a cancel.
+  /// From now on the job is reported as cancelled, whatever its news says.
   void give_up() { is_given_up_ = true; }
 
-  /// Gives each only once.
+  /// Returns the remarks that no earlier call has returned, if there are any.
   std::optional<job_remarks> take_remarks() {
     if (has_company_ && remarks_.overrun && !is_kernels_fault(*remarks_.overrun))
       remarks_.overrun.reset();

@@ -30,7 +30,7 @@ struct control_account {
 /// A queued job on the host.
 struct tracked_job {
   job_reader reader;
-  std::shared_ptr<control_account> account{};  ///< It keeps the job's orders in their place.
+  std::shared_ptr<control_account> account{};  ///< It keeps the job's order_sender alive.
   std::shared_ptr<const void> kernel{};
   job_slot slot{};     ///< None once it has left its lane.
   bool is_recorded{};  ///< In a graph of the user's.
@@ -60,7 +60,7 @@ struct lane_entry {
   unsigned long long owner{};             ///< The id of its stream, or of its capture.
   cudaGraphNode_t last_node{};            ///< Of its last job in that capture,
   const control_account* last_account{};  ///< as is this.
-  /// One for each recorded job, until CUDA has released its graph.
+  /// One for each recorded job, until a CUDA user object tells that its graph is gone.
   std::atomic<std::size_t> graphs_alive{};
 };
 
@@ -116,8 +116,8 @@ class lane_table {
     return take_idle(true, capture);
   }
 
-  /// Comes after a job has been added to `own`. Tells the jobs in all lanes that may run together,
-  /// and returns whether there are several.
+  /// Comes after a job has been added to `own`. If jobs of other lanes may run at the same time,
+  /// tells the readers of all those jobs, and returns true.
   [[nodiscard]] bool note_company(const lane_entry& own) const {
     const auto may_run_too = [&](const auto& one) {
       return !one->jobs.empty() && one->is_captured == own.is_captured &&
@@ -132,7 +132,7 @@ class lane_table {
     return true;
   }
 
-  /// Destroying them waits for the whole device.
+  /// Takes out the idle lanes. Destroying them waits for the whole device.
   entries remove_idle() {
     entries idle;
     entries kept;

@@ -10,7 +10,7 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked::detail {
 
-/// Stands between a control and its queued jobs in one context.
+/// Sends a control's orders to its queued jobs in one context, and fetches their progress.
 ///
 /// Those on streams all read one word, so one copy cancels them at the same moment, and none runs
 /// on what a cancelled one has left.

@@ -36,7 +36,7 @@ class queue_memory {
  public:
   queue_memory(cuda_api& cuda, graph_api& graphs) : cuda_(&cuda), graphs_(&graphs) {}
 
-  /// Its board is empty.
+  /// The slot's board holds no news.
   job_slot take_job_slot() {
     job_slot taken = take(job_slots_, [&] {
       const auto [boards, on_device] = map_page<job_board>();
@@ -54,7 +54,7 @@ class queue_memory {
     return taken;
   }
 
-  /// Both of its sides hold what its last user has sent, or zeros.
+  /// On both the host and the device, the slot holds what its last user has sent, or zeros.
   orders_slot take_orders_slot(cudaStream_t stream) {
     return take(orders_slots_, [&] {
       const auto [orders, mapped] = map_page<device_orders>();
@@ -79,7 +79,8 @@ class queue_memory {
   }
 
  private:
-  /// No system's pages are larger, so the program may pin the memory next to it.
+  /// No system's pages are larger, so pinning one of these never overlaps memory that the program
+  /// may want to pin itself.
   static constexpr std::size_t page_bytes = std::size_t{1} << 16;
   template <class T>
   static constexpr std::size_t per_page = page_bytes / sizeof(T);
@@ -109,7 +110,7 @@ class queue_memory {
     return taken;
   }
 
-  /// Returns its address on the host and on the device.
+  /// Allocates and pins a page, and returns its address on the host and on the device.
   template <class T>
   std::pair<T*, T*> map_page() {
     std::unique_lock lock(mutex_);

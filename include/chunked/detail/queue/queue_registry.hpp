@@ -36,11 +36,12 @@ class queue_registry {
     return *instance;
   }
 
-  /// For the current context. That of a dead context stays, and never matches again.
+  /// For the current context. The queue of a destroyed context stays, and never matches again.
   context_queue<Lazy>& queue_for(cuda_api& cuda, graph_api& graphs) {
     const context_id context = cuda.current_context().id;
     if (context_queue<Lazy>* const known = find(context)) return *known;
-    // Loading its kernel waits for the device, which the thread and the exit must not.
+    // Making a queue loads the steering kernel, which waits for the device. That must not happen
+    // under mutex_, which the listening thread and the exit handler need.
     const std::scoped_lock making(making_mutex_);
     if (context_queue<Lazy>* const known = find(context)) return *known;
     auto made = std::make_unique<context_queue<Lazy>>(cuda, graphs);
@@ -48,7 +49,7 @@ class queue_registry {
     return *(queues_[context] = std::move(made));
   }
 
-  /// Comes before a job may be without a handle. It starts the thread.
+  /// Starts the listening thread. Call it before adding a job, which may later have no handle.
   void prepare_to_listen() {
     const std::scoped_lock lock(mutex_);
     if (listener_.joinable() || is_exiting_) return;
@@ -63,7 +64,8 @@ class queue_registry {
     if (!std::exchange(has_unheard_, true) && is_asleep_) changed_.notify_one();
   }
 
-  /// Such a one has neither the thread nor the jobs, and its locks may be held for good.
+  /// A forked child has neither the listening thread nor the jobs, and may find a lock held for
+  /// ever.
   static bool& is_forked_child() {
     static bool is_child = false;
     return is_child;
@@ -91,7 +93,7 @@ class queue_registry {
     return found != queues_.end() ? found->second.get() : nullptr;
   }
 
-  /// Returns whether they may post more.
+  /// Prints the unheard remarks of all queues, and returns whether their jobs may post more.
   bool print_unheard(std::unique_lock<std::mutex>& lock) {
     bool may_post = false;
     // No entry is ever removed, so the loop keeps its place without the lock.

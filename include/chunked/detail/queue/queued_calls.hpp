@@ -69,7 +69,8 @@ class queued_call {
   /// @param kernel What a ptx_kernel holds, or null.
   std::shared_ptr<job_handle> run(std::shared_ptr<const void> kernel, bool is_its_first_job) {
     is_kernels_first_job_ = is_its_first_job;
-    // What a range function or an item has queued counts as done, so that has to be known by then.
+    // A range or an item counts as done once its work has run. So a job inside one runs at once,
+    // and the outer job learns in time if it was cut short.
     const bool is_nested = nested_jobs::of_this_thread() != nullptr;
     if (!is_nested) access::contents(settings_.given->control)->check_not_paused();
     if (!job_->check_shape())
@@ -93,7 +94,7 @@ class queued_call {
   }
 
  private:
-  /// Null if it has not.
+  /// Returns null if the job was not queued, because it is cancelled or launches from the device.
   std::shared_ptr<job_handle> queue(std::shared_ptr<const void> kernel) {
     const launch_config& config = job_->call.config;
     const relaxed_capture may_allocate(job_->cuda);
@@ -111,7 +112,7 @@ class queued_call {
     return queuer.add(slices, config.cooperative, std::move(kernel));
   }
 
-  /// A fault waits for wait(), as it would have if the job had been queued.
+  /// A fault is kept for wait() to throw, as it would have if the job had been queued.
   [[nodiscard]] std::shared_ptr<job_handle> run_now() const {
     kernel_executor<Slices> work(job_->cuda, job_->launch_for(settings_));
     try {
@@ -133,7 +134,8 @@ class queued_call {
     return std::make_shared<recorded_job_handle<Lazy>>();
   }
 
-  /// No wait() will come for these. They may throw, so they come before any node.
+  /// A recorded job has no wait() to deliver its warnings. A callback may throw, so they are given
+  /// before any node is added to the user's graph.
   void warn_of_recording(const job_description& job) const {
     warning_sink warnings(*settings_.given, job.identity);
     job_remarks{job, settings_.budget}.warn(warnings);

@@ -83,7 +83,7 @@ $pass_on:
   red.global.max.u64 [%x+#ordered_interrupted], %y;
 $has_orders:)";
 
-/// The rule of slice_sizer, in short.
+/// Sets the next slice's deadline and window, by a short form of the rule of slice_sizer.
 inline constexpr const char* set_deadline = R"(  ld.param.f32 %f, [given+#given_longest_ordered_ns];
   min.f32 %budget, %budget, %f;
   setp.eq.f32 %p, %budget, 0f00000000;

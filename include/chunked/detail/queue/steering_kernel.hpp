@@ -17,10 +17,11 @@
 namespace chunked::detail {
 
 inline constexpr const char* steering_kernel_name = "chunked_steer";
-/// It first closes a rewritten kernel's launch, which saves a node. It also takes its parameters.
+/// This form first closes a rewritten kernel's launch, which saves a node. Its second parameter is
+/// that of the closing kernel.
 inline constexpr const char* closing_steering_kernel_name = "chunked_close_and_steer";
 
-/// That of the loop in %x, to %a.
+/// Sets the condition of the loop whose handle is in %x to the value in %a.
 inline constexpr const char* set_condition = R"(  {
     .param .b64 loop;
     .param .b32 value;

@@ -21,8 +21,8 @@
 // next job needs no node for that.
 namespace chunked::detail {
 
-/// Times in floats are nanoseconds. The ends keep one from becoming 0, which means none, or
-/// infinite.
+/// A time as the steering kernel takes it, in nanoseconds. It is clamped so that it becomes neither
+/// infinite nor 0, which stands for no time given.
 inline float as_steered_time(duration time) {
   return static_cast<float>(std::clamp(time.count(), 1e-9, 1e9) * 1e9);
 }
@@ -75,7 +75,8 @@ inline constexpr unsigned steering_threads = 128;
 static_assert(news_words <= steering_threads);
 
 /// A job's news in mapped memory, where the host may read it while it is being written. Each word
-/// comes with the tag in its upper half, which spares the device two fences.
+/// comes with the tag in its upper half, and the host takes the news only if all tags are equal.
+/// That spares the device two fences.
 class posted_news {
  public:
   /// None if it has the tag `seen`, or is changing. Otherwise its tag becomes `seen`.
@@ -99,7 +100,8 @@ class posted_news {
   std::array<std::uint64_t, news_words> words_{};
 };
 
-/// The host may miss any of the latest news, so what it must not miss stands apart.
+/// Each slice overwrites `latest`, perhaps before the host has read it. So the news that the host
+/// must not miss has places of its own.
 struct job_board {
   posted_news latest;
   posted_news overrun;  ///< After the longest slice that was over the budget.
@@ -121,8 +123,8 @@ struct steering_parameters {
   steering_state* state;
   device_orders* copied;         ///< In device memory.
   const device_orders* sent;     ///< In mapped memory.
-  word* interrupted;             ///< The job's word of the first,
-  const word* sent_interrupted;  ///< and of the second.
+  word* interrupted;             ///< The job's cancel word in `copied`.
+  const word* sent_interrupted;  ///< The same in `sent`.
   job_board* board;
   slice_steering* steering;  ///< Null if the next slice keeps the deadline of its parameters.
   void* to_clear;
