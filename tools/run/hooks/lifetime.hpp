@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <string>
 
 // When the hooks start to act in a process, and when they stop. Until its first launch, a process
 // gets no thread, no signal handler and no call of CUDA that it has not made itself.
@@ -47,8 +48,9 @@ inline bool start_once() {
     int version = 0;
     CHUNKED_RUN_DRIVER(cuDriverGetVersion)(&version);
     if (version < oldest_driver) {
-      say("this needs the driver of CUDA 12.4 (550) or later. The program runs as it is, and the "
-          "options have no effect.");
+      say("this needs the driver of CUDA 12.4 (550) or later, but this one is of CUDA " +
+          std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10) +
+          ". The program runs as it is, and the options have no effect. Update the driver.");
       is_switched_off = true;
       return false;
     }

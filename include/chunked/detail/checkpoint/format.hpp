@@ -182,7 +182,8 @@ inline snapshot read_snapshot(std::istream& file, std::uint64_t size) {
   if (version > format_version) {
     throw snapshot_refused("has format version " + std::to_string(version) +
                            ", which needs a newer release of the library: this one reads up to " +
-                           std::to_string(format_version));
+                           std::to_string(format_version) +
+                           ". The release that wrote it, or a later one, can finish the job");
   }
 
   snapshot content;

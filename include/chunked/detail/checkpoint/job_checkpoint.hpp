@@ -138,8 +138,7 @@ class job_checkpoint final : public job_saver {
     stop_saving(
         "a job that began during one of its ranges or items was cut short, by a cancel or an "
         "exception, which may have left that one half done. To be saved at each cancel, give such "
-        "jobs "
-        "a control of their own, and let them finish.");
+        "jobs a control of their own, and let them finish.");
   }
 
   /// A disk that is still busy with the last checkpoint puts the next one off, not the job.
@@ -271,12 +270,17 @@ class job_checkpoint final : public job_saver {
                                   : ""));
     }
     if (found->work.share.has_value() != (sharer_ != nullptr)) {
-      throw snapshot_refused(sharer_ != nullptr ? "belongs to a job that is not shared"
-                                                : "holds one participant's part of a shared job");
+      throw snapshot_refused(
+          sharer_ != nullptr
+              ? "belongs to a job that is not shared. To finish that job, leave out options.share"
+              : "holds one participant's part of a shared job. To finish that job, set "
+                "options.share and give the file's folder as the path");
     }
     if (found->work.rewritten.has_value() != is_rewritten_) {
-      throw snapshot_refused(is_rewritten_ ? "belongs to a kernel that takes a slice"
-                                           : "belongs to a kernel with no slice");
+      throw snapshot_refused(
+          is_rewritten_
+              ? "belongs to a kernel that takes a slice. The edited kernel can finish the job"
+              : "belongs to a kernel with no slice. The unedited kernel can finish the job");
     }
     require_fit(found->memory.size() == buffers_.image_bytes());
     snapshot_.work = std::move(found->work);

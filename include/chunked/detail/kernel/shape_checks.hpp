@@ -31,7 +31,8 @@ inline std::uint64_t count_blocks(dim3 grid, bool launches_whole_grid) {
   }
   if (std::uint64_t{grid.x} * grid.y > std::uint64_t{INT64_MAX} / grid.z) {
     throw error(failure::misuse,
-                "a grid of " + to_text(grid) + " blocks is too large: a job has under 2^63.");
+                "a grid of " + to_text(grid) +
+                    " blocks is too large: a job has under 2^63. Split it into several jobs.");
   }
   return volume(grid);
 }

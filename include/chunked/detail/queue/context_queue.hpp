@@ -30,7 +30,8 @@ namespace chunked::detail {
 CHUNKED_DETAIL_COLD inline void print_unheard_fault(const error& fault, const std::string& name) {
   status_line::of_process().print(std::string(fault.what()) + " That was a queued job" +
                                   (name.empty() ? "" : " of " + name) +
-                                  ", which nothing waits for.");
+                                  ", which nothing waits for. Unless the job is in a graph, call "
+                                  "its wait() to have this thrown.");
 }
 
 /// For a job whose handle is gone, or cannot wait.

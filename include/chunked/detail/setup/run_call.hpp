@@ -37,11 +37,11 @@ namespace chunked::detail {
 /// The shared_shape() of a job over items.
 inline facts shared_shape_of(const item_set& set) {
   if (set.count > INT64_MAX || set.multiple > UINT32_MAX) {
-    throw error(
-        failure::misuse,
-        "a job of " + std::to_string(set.count) + " items in multiples of " +
-            std::to_string(set.multiple) +
-            " cannot be shared. The count must be under 2^63, and the multiple under 2^32.");
+    throw error(failure::misuse,
+                "a job of " + std::to_string(set.count) + " items in multiples of " +
+                    std::to_string(set.multiple) +
+                    " cannot be shared. The count must be under 2^63, and the multiple under 2^32. "
+                    "Split the job, or lower multiple_of.");
   }
   return {{"kind of work", "a count of items"},
           {"count", std::to_string(set.count)},

@@ -178,7 +178,9 @@ class participant {
     for (auto one = all.begin(); one != all.end(); ++one) {
       const std::string message = one->value_or("");
       if (message.front() == status_failed) throw blame(one, "failed: " + message.substr(1));
-      if (message.front() != status_ok) throw blame(one, "has another release of the library.");
+      if (message.front() != status_ok) {
+        throw blame(one, "has another release of the library. Build all with one release.");
+      }
     }
   }
 

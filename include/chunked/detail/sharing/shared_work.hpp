@@ -34,7 +34,8 @@ class shared_work final : public work_source {
         job_.warnings->warn(warning_cause::started_cancelled, [] {
           return std::string(
               "the job did nothing, because its control was cancelled while it waited for the "
-              "other participants. Their calls of this job are cancelled too, whenever they come.");
+              "other participants. Their calls of this job are cancelled too, whenever they come. "
+              "Find out why one has not started, and call control.reset() before the next job.");
         });
       }
       return false;
