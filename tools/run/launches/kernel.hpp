@@ -94,7 +94,7 @@ class kernel {
   [[nodiscard]] std::string find_reason() const {
     if (!is_chosen) return "it does not match --only";
     if (!image) return "it was loaded in a way that chunked-run does not see";
-    if (!parameters.is_whole()) return "the driver does not tell its parameters";
+    if (!parameters.is_complete()) return "the driver does not tell its parameters";
     if (account.name.find("chunked::") != std::string::npos) return "the program slices it itself";
     return {};
   }

@@ -21,7 +21,7 @@ class parameter_list {
 
   /// For parameters with no gaps between them.
   explicit parameter_list(std::vector<std::size_t> sizes)
-      : offsets_(sizes.size()), sizes_(std::move(sizes)), is_whole_(true) {
+      : offsets_(sizes.size()), sizes_(std::move(sizes)), is_complete_(true) {
     std::exclusive_scan(sizes_.begin(), sizes_.end(), offsets_.begin(), std::size_t{0});
   }
 
@@ -34,12 +34,12 @@ class parameter_list {
       offsets_.push_back(offset);
       sizes_.push_back(size);
     }
-    is_whole_ = status == CUDA_ERROR_INVALID_VALUE;
+    is_complete_ = status == CUDA_ERROR_INVALID_VALUE;
   }
 
   [[nodiscard]] const std::vector<std::size_t>& sizes() const { return sizes_; }
   /// False if the driver has not told all of it.
-  [[nodiscard]] bool is_whole() const { return is_whole_; }
+  [[nodiscard]] bool is_complete() const { return is_complete_; }
 
   /// False for a call that the driver will refuse, or that gives its arguments in a new way.
   [[nodiscard]] bool fits(const launch_request& request) const {
@@ -65,7 +65,7 @@ class parameter_list {
  private:
   std::vector<std::size_t> offsets_;
   std::vector<std::size_t> sizes_;
-  bool is_whole_{};
+  bool is_complete_{};
 };
 
 }  // namespace chunked_run

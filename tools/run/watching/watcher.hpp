@@ -39,7 +39,7 @@ class watcher {
 
   void add(std::shared_ptr<watched_launch> launch, bool is_sample) {
     const launch_site& site = launch->site;
-    const lane_key key(
+    const stream_key key(
         site.resources.get(), site.stream,
         site.stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id());
     const std::scoped_lock lock(mutex_);
@@ -47,7 +47,7 @@ class watcher {
       sample_ = launch.get();
       sampled_in_round_ = rounds_begun_;
     }
-    lanes_[key].push_back(std::move(launch));
+    streams_[key].push_back(std::move(launch));
     wake();
   }
 
@@ -62,14 +62,14 @@ class watcher {
   [[nodiscard]] launches all() const {
     launches found;
     const std::scoped_lock lock(mutex_);
-    for (const auto& [key, one] : lanes_) found.insert(found.end(), one.begin(), one.end());
+    for (const auto& [key, one] : streams_) found.insert(found.end(), one.begin(), one.end());
     return found;
   }
 
   /// Returns when all that has ended by now has been noted, unless the driver holds the thread up.
   void catch_up() {
     std::unique_lock lock(mutex_);
-    if (lanes_.empty() || is_stopped_) return;
+    if (streams_.empty() || is_stopped_) return;
     const std::uint64_t wanted = wanted_round_ = rounds_begun_ + 1;
     changed_.notify_all();
     changed_.wait_for(lock, longest_wait, [&] { return rounds_ended_ >= wanted; });
@@ -86,8 +86,8 @@ class watcher {
   [[nodiscard]] bool is_stopped() const { return is_stopped_; }
 
  private:
-  using lane_key = std::tuple<const context_resources*, cudaStream_t, std::thread::id>;
-  using lane = std::deque<std::shared_ptr<watched_launch>>;
+  using stream_key = std::tuple<const context_resources*, cudaStream_t, std::thread::id>;
+  using stream_launches = std::deque<std::shared_ptr<watched_launch>>;
 
   static constexpr std::chrono::milliseconds interval{5};
   /// Samples are rare, because while the thread asks the driver about one, it holds up the
@@ -118,20 +118,20 @@ class watcher {
       changed_.wait_for(lock, interval, is_called);
       if (is_stopped_) return;
       ++rounds_begun_;
-      look_at_lanes(lock);
+      look_at_streams(lock);
       ++rounds_ended_;
       changed_.notify_all();
       if (rounds_ended_ - sampled_in_round_ >=
           (sample_ == nullptr ? rounds_between_samples : rounds_for_unfinished_sample))
         wants_sample = true;
-      idle_rounds_ = lanes_.empty() && !follows_graphs_ ? idle_rounds_ + 1 : 0;
+      idle_rounds_ = streams_.empty() && !follows_graphs_ ? idle_rounds_ + 1 : 0;
     }
   }
 
   /// Only this thread takes anything out, so it keeps its place while the lock is open.
-  void look_at_lanes(std::unique_lock<std::mutex>& lock) {
-    for (auto at = lanes_.begin(); at != lanes_.end();) {
-      lane& waiting = at->second;
+  void look_at_streams(std::unique_lock<std::mutex>& lock) {
+    for (auto at = streams_.begin(); at != streams_.end();) {
+      stream_launches& waiting = at->second;
       for (std::size_t left = waiting.size(); left > 0; --left) {
         std::shared_ptr<watched_launch> first = waiting.front();
         lock.unlock();
@@ -144,7 +144,7 @@ class watcher {
         first.reset();
         lock.lock();
       }
-      at = waiting.empty() ? lanes_.erase(at) : std::next(at);
+      at = waiting.empty() ? streams_.erase(at) : std::next(at);
     }
     if (!follows_graphs_) return;
     lock.unlock();
@@ -162,7 +162,7 @@ class watcher {
   std::atomic<bool> is_stopped_{};
   mutable std::mutex mutex_;  ///< Guards what follows.
   std::condition_variable changed_;
-  std::map<lane_key, lane> lanes_;
+  std::map<stream_key, stream_launches> streams_;
   const watched_launch* sample_{};
   std::uint64_t sampled_in_round_{};
   std::uint64_t rounds_begun_{};

@@ -244,7 +244,7 @@ class control_state {
   /// So under a cancel it does not count as done. This follows each change of the three conditions.
   void note_cancelled_queues() const {
     if (!cancelled_ || !may_run_queued()) return;
-    for (const auto& [queue, work] : queued_) work->give_up();
+    for (const auto& [queue, work] : queued_) work->mark_cancelled();
     for (job* const own : jobs_) {
       own->is_cancelled_with_queued = true;
       if (own->has_called) own->inner.note_cut_short();

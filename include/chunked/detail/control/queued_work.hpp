@@ -41,7 +41,7 @@ class queued_work {
   virtual void deliver() noexcept = 0;
 
   /// Those that have yet to end will report a cancel, however far they get.
-  virtual void give_up() = 0;
+  virtual void mark_cancelled() = 0;
 
   /// Whether any has yet to end, or is in a graph that may be launched again.
   [[nodiscard]] virtual bool may_run() = 0;

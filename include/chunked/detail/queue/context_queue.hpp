@@ -107,8 +107,8 @@ class context_queue {
     const bool follows = entry.jobs.size() >= long_series;
     entry.jobs.emplace_hint(entry.jobs.end(), last_number_ + 1, job);
     job->slot = std::exchange(slot, {});
-    const bool has_company = lanes_.note_company(entry);
-    return {++last_number_, follows && !has_company};
+    const bool has_concurrent_jobs = lanes_.note_concurrent_jobs(entry);
+    return {++last_number_, follows && !has_concurrent_jobs};
   }
 
   [[nodiscard]] word last_number() const { return last_number_; }
@@ -138,7 +138,7 @@ class context_queue {
     std::optional<job_remarks> remarks;
     {
       const std::scoped_lock lock(mutex_);
-      job.has_listener = false;
+      job.has_handle = false;
       job.read();
       remarks = job.reader.take_remarks();
     }
@@ -151,7 +151,7 @@ class context_queue {
     std::vector<job_remarks> unheard;
     bool may_post = false;
     for_each_job([&](lane_entry& entry, tracked_job& job) {
-      if (job.has_listener) return;
+      if (job.has_handle) return;
       collect(job, unheard);
       may_post = may_post || may_run(entry, job);
     });
@@ -160,11 +160,11 @@ class context_queue {
   }
 
   // The next three implement the functions of queued_work that have the same names.
-  void give_up(const control_account& account) {
+  void mark_cancelled(const control_account& account) {
     for_each_job([&](lane_entry& /*entry*/, tracked_job& job) {
       if (job.account.get() != &account) return;
       job.read();
-      if (!job.reader.has_ended()) job.reader.give_up();
+      if (!job.reader.has_ended()) job.reader.mark_cancelled();
     });
   }
 
@@ -270,7 +270,7 @@ class context_queue {
 
   static void collect(tracked_job& job, std::vector<job_remarks>& unheard) {
     job.read();
-    if (job.has_listener) return;
+    if (job.has_handle) return;
     if (auto remarks = job.reader.take_remarks()) unheard.push_back(std::move(*remarks));
   }
 

@@ -81,14 +81,14 @@ class job_reader {
   /// Notes that jobs on other streams may run beside this one, and returns false if that was known.
   /// A slice's measured time then includes its closing kernel's wait for them, so an overrun is
   /// reported only if the kernel has clearly caused it.
-  bool note_company() { return !std::exchange(has_company_, true); }
+  bool note_concurrent_jobs() { return !std::exchange(has_concurrent_jobs_, true); }
 
   /// From now on the job is reported as cancelled, whatever its news says.
-  void give_up() { is_given_up_ = true; }
+  void mark_cancelled() { is_marked_cancelled_ = true; }
 
   /// Returns the remarks that no earlier call has returned, if there are any.
   std::optional<job_remarks> take_remarks() {
-    if (has_company_ && remarks_.overrun && !is_kernels_fault(*remarks_.overrun))
+    if (has_concurrent_jobs_ && remarks_.overrun && !is_caused_by_kernel(*remarks_.overrun))
       remarks_.overrun.reset();
     if (remarks_.is_empty()) return std::nullopt;
     return std::exchange(remarks_, {remarks_.job});
@@ -101,7 +101,7 @@ class job_reader {
     return nanoseconds(static_cast<double>(later - earlier));
   }
 
-  static bool is_kernels_fault(const job_remarks::slow_slice& slow) {
+  static bool is_caused_by_kernel(const job_remarks::slow_slice& slow) {
     return !slow.obstacle.empty() || slow.measured.loops.longest_strip > slow.budget / 2;
   }
 
@@ -118,7 +118,8 @@ class job_reader {
     updated_at_ = news.updated_at;
     const slice_outline& outline = news.record.outline;
     report_.outcome = outline.halt != 0 ? outcome::stopped_early : outcome::finished;
-    if (news.ending == job_ending::cancelled || is_given_up_) report_.outcome = outcome::cancelled;
+    if (news.ending == job_ending::cancelled || is_marked_cancelled_)
+      report_.outcome = outcome::cancelled;
     report_.slices = progress_.slices = news.slices;
     report_.slices_over_budget = news.slices_over_budget;
     report_.longest_slice = between(0, news.longest_ns);
@@ -169,8 +170,8 @@ class job_reader {
   std::uint64_t started_at_{};
   std::uint64_t updated_at_{};
   bool has_ended_{};
-  bool is_given_up_{};
-  bool has_company_{};
+  bool is_marked_cancelled_{};
+  bool has_concurrent_jobs_{};
   progress_meter meter_;
   progress progress_ = not_begun;
   report report_;

@@ -35,7 +35,7 @@ struct tracked_job {
   job_slot slot{};     ///< None once it has left its lane.
   bool is_recorded{};  ///< In a graph of the user's.
   bool is_marked{};    ///< It is in its stream, and its marker behind it.
-  bool has_listener{};
+  bool has_handle{};
   bool is_past_marker{};
 
   void read() {
@@ -118,7 +118,7 @@ class lane_table {
 
   /// Comes after a job has been added to `own`. If jobs of other lanes may run at the same time,
   /// tells the readers of all those jobs, and returns true.
-  [[nodiscard]] bool note_company(const lane_entry& own) const {
+  [[nodiscard]] bool note_concurrent_jobs(const lane_entry& own) const {
     const auto may_run_too = [&](const auto& one) {
       return !one->jobs.empty() && one->is_captured == own.is_captured &&
              (!own.is_captured || one->owner == own.owner);
@@ -127,7 +127,7 @@ class lane_table {
     for (const auto& one : entries_) {
       if (!may_run_too(one)) continue;
       auto job = one->jobs.rbegin();
-      while (job != one->jobs.rend() && job->second->reader.note_company()) ++job;
+      while (job != one->jobs.rend() && job->second->reader.note_concurrent_jobs()) ++job;
     }
     return true;
   }

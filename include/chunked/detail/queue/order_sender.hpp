@@ -56,7 +56,7 @@ class order_sender final : public queued_work {
                            queue_->order_stream, slot_.on_host->graphs_interrupted == 0);
   }
 
-  void give_up() override { queue_->give_up(account_); }
+  void mark_cancelled() override { queue_->mark_cancelled(account_); }
   [[nodiscard]] bool may_run() override { return queue_->may_run(account_); }
   void look_for_failure() override { queue_->look_for_failure(account_); }
   [[nodiscard]] progress latest() override { return queue_->latest(account_, false); }
