@@ -174,7 +174,8 @@ chunked_join_sources(gpu_tests
   control/control_gpu_test.cpp
   cuda/devices_gpu_test.cpp
   protein_search/gpu_search_test.cpp)
-chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/loops.md"
+chunked_extract_edits("${PROJECT_SOURCE_DIR}/docs/edited-kernels.md"
+                      "${PROJECT_SOURCE_DIR}/examples/resumable_loops.diff"
                       "${CMAKE_CURRENT_BINARY_DIR}/generated/guide_kernels.cuh")
 target_include_directories(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_dependencies(gpu_tests gpu_victim test_programs)

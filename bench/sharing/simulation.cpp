@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 using test::duration;
 
-// The measurements in docs/sharing-benchmarks.md.
+// The measurements in docs/benchmarks.md.
 constexpr test::simulated_network shared_memory{duration{0.8e-6}, duration{0.8e-6}};
 constexpr test::simulated_network tcp{duration{15e-6}, duration{12e-6},
                                       chunked::detail::poll_task_interval};

@@ -10,9 +10,9 @@
 CHUNKED_DETAIL_BEGIN_MODULE_LOCAL
 namespace chunked {
 
-/// Slices work whose kernels cannot be edited, such as a library's. It calls a function on this
-/// thread for consecutive ranges that cover the items, and returns when the job has ended. Nothing
-/// can cut a range short, so its length is a prediction from the ranges before.
+/// Slices work that the caller does not launch itself, such as a library's. It calls a function on
+/// this thread for consecutive ranges that cover the items, and returns when the job has ended.
+/// Nothing can cut a range short, so its length is a prediction from the ranges before.
 ///
 /// @param indices A count, or `{count, stream}`, and perhaps its multiple_of().
 /// @param job_options The budget, callbacks, control, checkpoint and share.

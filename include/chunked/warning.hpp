@@ -18,7 +18,7 @@ enum class warning_cause {
   checkpoint_not_removed,  ///< The job has finished, but its checkpoint is still there.
   checkpoint_overlaps,     ///< A participant's file was set aside for another that covers more.
   participant_late,        ///< A shared job has waited long for all participants to call it.
-  checkpoint_buffers,      ///< The declared memory seems not to be what the job writes.
+  checkpoint_buffers,      ///< The declared memory may not be what the job writes.
   checkpoint_unused,       ///< One job after another has ended before its first save.
   device_launch,           ///< The kernel launches others, which follow a slice and not the grid.
   still_running,           ///< A slice has not ended after many budgets.

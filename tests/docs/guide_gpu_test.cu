@@ -4,7 +4,7 @@
 #include <cooperative_groups.h>
 #include <curand_kernel.h>
 
-// The kernels of docs/loops.md, which need the headers above.
+// The kernels of docs/edited-kernels.md and examples/resumable_loops.diff need the headers above.
 #include <guide_kernels.cuh>
 
 #include <numeric>

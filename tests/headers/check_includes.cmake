@@ -1,11 +1,11 @@
 # Fails if a header includes one of a later layer, or a standard header that is not listed.
 # Also if it calls CUDA from outside detail/cuda/, or from code that the loader may merge between
 # shared libraries.
-# The layers are the rows of the table in docs/architecture.md.
+# The layers are the rows of the table in docs/contributing.md.
 
 cmake_minimum_required(VERSION 3.25)
 
-file(READ "${ROOT}/docs/architecture.md" page)
+file(READ "${ROOT}/docs/contributing.md" page)
 string(REGEX MATCHALL "\n\\| `[a-z]+/`" layers "${page}")
 list(TRANSFORM layers REPLACE "[^a-z]" "")
 file(STRINGS "${ROOT}/include/chunked/detail/system_headers.hpp" listed REGEX "^#include <[a-z_]+>")
@@ -16,7 +16,7 @@ function(find_layer path result)
   if(path MATCHES "chunked/detail/([a-z_]+)/")
     list(FIND layers ${CMAKE_MATCH_1} layer)
     if(layer EQUAL -1)
-      message(SEND_ERROR "docs/architecture.md has no layer for ${path}.")
+      message(SEND_ERROR "docs/contributing.md has no layer for ${path}.")
     endif()
     set(${result} ${layer} PARENT_SCOPE)
   endif()
