@@ -95,6 +95,28 @@ class row_maker {
   std::string best_edit_;
 };
 
+constexpr const char* legend = R"(
+Each method's cell is its time over one launch's / its longest launch over the budget. Times are the
+host's, with no profiler, and medians of the repetitions. Launches and waits come from another run,
+under CUPTI, and the longest launch is the worst. The cells of CPU, Wait, Cancel and MiB are for the
+unedited kernel / for the faster edit.
+
+- every_loop, outer_loops: the unedited kernel as a job, with that suspend_in.
+- slice, by block: an edit with slice, whose loop the block paces. For cuBLAS, for_each_range.
+- compact, per warp: an edit with compact_slice, or for a loop with per_warp().
+- Best fixed, Tune once, 10% steps, Running mean: the splits by hand of baselines.hpp. They go by
+  waves, iterations or panels, whichever is fastest, and spin while they wait.
+- Edit misses: the faster edit misses its target for T, the time; L, the longest launch; or C, the
+  host's CPU. B means that a rule which adapts kept the budget and was over 1% faster.
+- Spread: the largest time ratio less the smallest, for the method where that is most.
+- CPU: the process's share of one core during the job.
+- Wait: the longest that one block took on a stream of high priority, launched every 7 ms.
+- Cancel: from cancel() on another thread, at 10% to 50% of the job, until the call returns.
+- MiB: the device memory that the job takes.
+- Edit's registers: those that it adds for each thread.
+
+)";
+
 }  // namespace
 
 void print_full_table(std::ostream& out, machine& device, const samples& runs) {
@@ -112,9 +134,7 @@ void print_full_table(std::ostream& out, machine& device, const samples& runs) {
       if (row.was_measured()) rows.push_back(row.cells(device.is_simulated()));
     }
   }
-  out << device.description() << '\n'
-      << "Each method's cell is its time over one launch's / its longest launch over the budget. "
-         "docs/benchmarks.md explains the columns.\n\n";
+  out << device.description() << '\n' << legend;
   print_markdown(out, rows);
   if (const std::optional<figure> extra = runs.find(tiny_job_name, "extra_us")) {
     out << "\nA tiny job of an edited kernel takes " << fixed(extra->median, 1) << " us (spread "

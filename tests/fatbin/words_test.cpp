@@ -33,7 +33,8 @@ TEST_CASE("only a floating-point mul with no rounding mode can be fused") {
 
 TEST_CASE("ptxas fuses unless it is told not to, or does not optimise") {
   for (const char* options :
-       {"", "-O 2 -arch sm_90", "-O0 -O3", "--fmad true", "-Ofc mid", "--generate-line-info"}) {
+       {"", "-O 2 -arch sm_90", "-O0 -O3", "--fmad true", "-Ofc mid", "-Ofc max -Ofc 0",
+        "--fmad false --fmad true", "--generate-line-info"}) {
     CHECK(fatbin::fuses_multiplies(options));
   }
   for (const char* options :

@@ -49,6 +49,8 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
 
   /// If set, it gets each text that is loaded, and returns the one to load in its place.
   std::function<std::string(std::string)> on_load;
+  /// If set, synchronize_in() calls it, on the thread that waits.
+  std::function<void()> on_synchronize_in;
   /// The level of optimisation of each load.
   std::vector<unsigned> load_levels;
   /// The bytes that each call of deepen_stack() has asked for, and what it answers.
@@ -157,7 +159,9 @@ class interpreted_cuda final : public chunked::detail::cuda_api,
   chunked::duration time_between(cudaEvent_t earlier, cudaEvent_t later) override;
 
   void synchronize_in(const chunked::detail::cuda_context& /*context*/,
-                      cudaEvent_t /*event*/) noexcept override {}
+                      cudaEvent_t /*event*/) noexcept override {
+    if (on_synchronize_in) on_synchronize_in();
+  }
   void queue_copy_in(const chunked::detail::cuda_context& context, void* on_device,
                      const void* mapped, std::size_t bytes, cudaStream_t stream) noexcept override;
 

@@ -250,6 +250,7 @@ detail::graph_nodes interpreted_graphs::dependencies_of(cudaGraphNode_t handle) 
 }
 
 void interpreted_graphs::on_release(cudaGraph_t handle, cudaHostFn_t release, void* argument) {
+  if (refuses_releases) throw chunked::error(chunked::failure::cuda, "no user object");
   model_of<graph_model>(handle).releases.emplace_back(release, argument);
 }
 

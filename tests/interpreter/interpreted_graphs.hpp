@@ -40,6 +40,7 @@ class interpreted_graphs final : public chunked::detail::graph_api {
 
   bool can_loop = true;
   bool refuses_launches{};
+  bool refuses_releases{};
   bool holds_up_copies{};
   /// It comes first in the calls that are about memory, markers and edges.
   std::function<void()> on_call = [] {};

@@ -26,6 +26,7 @@ chunked_join_sources(ptx_cases
   joins_test.cpp
   uniformity_test.cpp
   waits_test.cpp
+  ../cuda/event_watcher_test.cpp
   ../queue/cancels_test.cpp
   ../queue/captures_test.cpp
   ../queue/streams_test.cpp

@@ -159,7 +159,10 @@ TEST_CASE("ptxas's options set the level of optimisation, and whether sums are f
   CHECK(rewritten(text, "-O1").optimisation == 1);
   CHECK(rewritten(text, "--opt-level=2 -maxrregcount 32 -v").optimisation == 2);
   CHECK(fuses(rewritten(text, "--fmad true --generate-line-info")));
-  for (const char* const options : {"--fmad false", "-fmad=false", "-O0", "-g"}) {
+  CHECK(fuses(rewritten(text, "--fmad false --fmad true")));
+  CHECK(fuses(rewritten(text, "-Ofc max -Ofc 0")));
+  for (const char* const options : {"--fmad false", "-fmad=false", "-O0", "-g", "-g --fmad true",
+                                    "--fmad true --fmad false", "-Ofc max --fmad true"}) {
     CAPTURE(options);
     CHECK(occurrences(rewritten(text, options).text, "add.rn.f32") == 1);
   }

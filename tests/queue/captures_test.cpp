@@ -50,6 +50,18 @@ TEST_CASE_METHOD(capturing_program, "a recorded job cannot be waited for") {
   });
 }
 
+TEST_CASE_METHOD(capturing_program, "a job that could not be recorded leaves no memory behind") {
+  unsigned* const out = make_output();
+  graphs.destroy(capture([&] { enqueue(out, 1, {}); }));
+  cuda.free_idle_memory();
+  const std::size_t idle = cuda.allocated_bytes();
+
+  graphs.refuses_releases = true;
+  graphs.destroy(capture([&] { CHECK_THROWS_AS(enqueue(out, 1, {}), chunked::error); }));
+  cuda.free_idle_memory();
+  CHECK(cuda.allocated_bytes() == idle);
+}
+
 TEST_CASE_METHOD(capturing_program, "a graph's jobs share memory only if they follow each other") {
   unsigned* const out = make_output();
   capture([&] {

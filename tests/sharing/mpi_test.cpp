@@ -89,7 +89,7 @@ TEST_CASE("a rank that is jobs ahead learns that a handle is gone, and a new one
   CHECK(said_by(sh, 0) == "finished\n");
   CHECK(said_by(sh, 1) ==
         "cancelled\ncancelled\nchunked: participant 0 of 2 gave up its work_share handle without "
-        "starting this job.\nfinished\n");
+        "starting this job. Find out why, and make new handles.\nfinished\n");
 }
 
 TEST_CASE("the others get their claims while rank 0 is in a long slice", "[mpi]") {
@@ -102,7 +102,8 @@ TEST_CASE("a rank that goes straight to MPI_Finalize fails the others' jobs", "[
   const shell sh;
   run_victim(sh, 2, "finalize");
   const std::string refusal =
-      "chunked: participant 1 of 2 gave up its work_share handle without starting this job.\n";
+      "chunked: participant 1 of 2 gave up its work_share handle without starting this job. Find "
+      "out why, and make new handles.\n";
   CHECK(said_by(sh, 0) == refusal + refusal);
 }
 

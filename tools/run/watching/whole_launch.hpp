@@ -42,7 +42,8 @@ class whole_launch final : public watched_launch {
 
   void tell_of_interrupt() override {
     if (host_clock::now() - made_at > the_settings().budget)
-      say("Ctrl-C cannot cancel " + site.of->account.name + ", because " + why_ + ".");
+      say("Ctrl-C cannot cancel " + site.of->account.name + ", because " + why_ +
+          (why_.back() == '.' ? "" : "."));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <chunked/detail/config.hpp>
 #include <chunked/detail/cuda/cuda_api.hpp>
+#include <chunked/detail/platform/blocked_signals.hpp>
 
 #include <cuda_runtime_api.h>
 
@@ -33,6 +34,7 @@ class event_watcher {
       }
     }
     held_ = std::make_unique<helper>();
+    [[maybe_unused]] const blocked_signals inherited;
     std::thread(serve, held_.get()).detach();
   }
 

@@ -23,19 +23,20 @@ template <class Lazy = void>
 CHUNKED_DETAIL_COLD bool fuses_multiplies(std::string_view options) {
   bool may_fuse = true;
   bool optimises = true;
+  bool compiles_fast = false;
   for (std::string_view word; !(word = take_option<Lazy>(options)).empty();) {
     if (word == "-g" || word == "--device-debug") return false;
     if (word == "-fmad" || word == "--fmad") {
       may_fuse = take_option<Lazy>(options) != "false";
     } else if (word == "-Ofc" || word == "--Ofast-compile") {
-      if (take_option<Lazy>(options) == "max") return false;
+      compiles_fast = take_option<Lazy>(options) == "max";
     } else if (word == "-O" || word == "--opt-level") {
       optimises = take_option<Lazy>(options) != "0";
     } else if (word.size() == 3 && word[0] == '-' && word[1] == 'O') {
       optimises = word[2] != '0';
     }
   }
-  return may_fuse && optimises;
+  return may_fuse && optimises && !compiles_fast;
 }
 
 }  // namespace chunked::detail::fatbin

@@ -50,8 +50,10 @@ CHUNKED_DETAIL_COLD std::string_view unpack(const entry& packed, std::string& bu
   // Neither format can exceed its ratio, so a damaged size does not cost much memory.
   const std::uint64_t best_ratio = is_lz4 ? 256 : 32768;
   if (size > largest_entry || from.size() > largest_entry || size > from.size() * best_ratio) {
-    refuse_damaged<Lazy>("an entry of " + std::to_string(from.size()) + " bytes claims to hold " +
-                         std::to_string(size) + ", and the limit is 1 GiB");
+    refuse_damaged<Lazy>(
+        "an entry of " + std::to_string(from.size()) + " bytes claims to hold " +
+        std::to_string(size) +
+        ", and the limit is 1 GiB (if it really is that large, split its source file)");
   }
 
   void* const function = decompressor<Lazy>(packed.method);

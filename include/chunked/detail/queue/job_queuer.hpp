@@ -148,10 +148,11 @@ class job_queuer {
 
   void record(Slices& slices, const job_program<Slices>& program) {
     graph_api& graphs = queue_->graphs;
-    ++entry_->graphs_alive;
     graphs.on_release(
         capture_->graph, [](void* entry) { --static_cast<lane_entry*>(entry)->graphs_alive; },
         entry_);
+    // Only now, since no release follows if that call fails.
+    ++entry_->graphs_alive;
     slices.queue_preparation(stream_);
     graph_builder builder(graphs, capture_->graph,
                           graphs.capture_of(stream_).value_or(*capture_).last, program.shape);

@@ -214,8 +214,10 @@ class prepared_kernel {
                 original_->name().c_str()};
     int after = rewrite->is_sliced() ? fitting(rewrite->function(), 0) : 0;
     if (after == 0 || (after < needed && (asked.is_cooperative || rewrite->kernel().may_wait))) {
-      if (rewrite->is_sliced())
-        made.obstacle = "blocks that must run together, and no room to spare";
+      if (rewrite->is_sliced()) {
+        made.obstacle = after == 0 ? "blocks that do not fit on the device once it is rewritten"
+                                   : "blocks that must run together, and no room to spare";
+      }
       made.rewrite = nullptr;
       after = before;
     }

@@ -139,8 +139,9 @@ class saved_slices : public rewritten_slices<Lazy> {
                              " suspended blocks, for which the device has no room. Free some of "
                              "its memory, or use a larger device");
     }
-    throw snapshot_refused("holds threads in mid-loop, for which this job lacks " + lack +
-                           ". The program that wrote it can finish the job");
+    throw snapshot_refused(
+        "holds threads in mid-loop, for which this job lacks " + lack +
+        ". The program that wrote it can finish the job, on the same kind of GPU");
   }
 
   void restore_blocks(const saved_work& saved, const rewritten_work& file, ptx::ticket_state& state,

@@ -173,7 +173,9 @@ class participant {
                                              " of " + std::to_string(all.size()) + " " + reason);
     };
     if (const auto one = std::find(all.begin(), all.end(), std::nullopt); one != all.end()) {
-      throw blame(one, "gave up its work_share handle without starting this job.");
+      throw blame(one,
+                  "gave up its work_share handle without starting this job. Find out why, and make "
+                  "new handles.");
     }
     for (auto one = all.begin(); one != all.end(); ++one) {
       const std::string message = one->value_or("");

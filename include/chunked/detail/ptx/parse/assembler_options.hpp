@@ -15,13 +15,16 @@ struct assembler_options {
   bool fuses = true;
 };
 
-/// Reads ptxas's command line. An option that it does not know is an obstacle.
+/// Reads ptxas's command line, in which the last value of a repeated option holds. An option that
+/// it does not know is an obstacle.
 class assembler_options_parser {
  public:
   explicit assembler_options_parser(std::string_view line) : rest_(line) {}
 
   assembler_options parse(bool is_debug) {
     assembler_options found;
+    bool has_debug_option = false;
+    bool compiles_fast = false;
     if (is_debug) found.optimisation = 0;
     for (std::string_view name = next_word(); !name.empty(); name = next_word()) {
       name.remove_prefix((std::min)(name.find_first_not_of('-'), name.size()));
@@ -32,13 +35,13 @@ class assembler_options_parser {
         if (!is_among(level, "0 1 2 3 4")) unknown(name);
         found.optimisation = static_cast<unsigned>(level[0] - '0');
       } else if (name == "fmad") {
-        found.fuses = next_word() != "false" && found.fuses;
+        found.fuses = next_word() != "false";
       } else if (is_among(name, "g device-debug")) {
-        found.fuses = false;
+        has_debug_option = true;
       } else if (is_among(name, "Ofc Ofast-compile")) {
         const std::string_view level = next_word();
         if (!is_among(level, "0 max")) unknown(name);
-        found.fuses = level == "0" && found.fuses;
+        compiles_fast = level == "max";
       } else if (is_among(name, "maxrregcount m machine arch gpu-name split-compile")) {
         next_word();
       } else if (!is_among(name,
@@ -50,6 +53,7 @@ class assembler_options_parser {
         unknown(name);
       }
     }
+    found.fuses = found.fuses && !has_debug_option && !compiles_fast;
     return found;
   }
 

@@ -155,7 +155,8 @@ class indirect_call_dispatcher {
     for (std::size_t i = 0; i < to.size(); ++i) {
       const variable& source = program_->variables[from[i]];
       if (source.bytes > 4096 || program_->variables[to[i]].space != state_space::param) {
-        allow_only(slicing::not_at_all, "a call through a pointer with an argument over 4 KiB");
+        allow_only(slicing::not_at_all,
+                   "a call through a pointer with an argument over 4 KiB or in a register");
       }
       std::uint64_t width = 8;
       while ((source.bytes | source.alignment | program_->variables[to[i]].alignment) % width !=
