@@ -63,7 +63,7 @@ def plot_cliff(device: str, runs: Runs) -> Figure:
                   transform=axes.transAxes, va="center", fontsize=9)
     rows[-1].set_xlabel("Time in the job's launches, ms")
     figure.supylabel("Duration of each launch, ms", fontsize=10)
-    figure.suptitle(f"Blocks turn 200 times dearer, at a budget of {CLIFF_BUDGET_MS} ms ({device})",
+    figure.suptitle(f"Blocks turn 200 times slower, at a budget of {CLIFF_BUDGET_MS} ms ({device})",
                     fontsize=11)
     return figure
 

@@ -34,7 +34,9 @@ install(CODE "execute_process(
   COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES "${PROJECT_BINARY_DIR}/chunked.cuh" DESTINATION "${CMAKE_INSTALL_DATADIR}/chunked")
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/chunked")
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/chunked")
+# The manual links to the examples.
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/chunked")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ ZIP)

@@ -49,7 +49,8 @@ TEST_CASE("what keeps a program from starting has a message and a status", "[sta
       {sh.launcher, 125, "no program is named"},
       {sh.launcher + " -- ./missing", 127, "cannot run ./missing: No such file"},
       {sh.launcher + " -- ./text", 126, "cannot run ./text: Permission denied"},
-      {"CHUNKED_BUDGET_MS=soon " + sh.launcher + " true", 125, "CHUNKED_BUDGET_MS is \"soon\""},
+      {"CHUNKED_BUDGET_MS=soon " + sh.launcher + " true", 125,
+       "chunked-run: CHUNKED_BUDGET_MS is \"soon\""},
       {"mkdir -p bin && cp " + sh.launcher + " bin && bin/chunked-run true", 125, "is missing"},
   }));
   const test::command_result result = sh.run(command);

@@ -20,6 +20,7 @@
 
 #include "command_line.hpp"
 #include "settings.hpp"
+#include "system/process.hpp"
 
 #include <chunked/detail/job/job_settings.hpp>
 
@@ -86,6 +87,7 @@ int main(int count, char** arguments) try {
       std::fprintf(stderr, "chunked-run: cannot run %s: %s.\n", program[0], std::strerror(cause)));
   return cause == ENOENT ? chunked_run::status_not_found : chunked_run::status_cannot_execute;
 } catch (const std::exception& failure) {
-  static_cast<void>(std::fprintf(stderr, "chunked-run: %s\n", failure.what()));
+  static_cast<void>(
+      std::fprintf(stderr, "chunked-run: %s\n", chunked_run::message_of(failure).c_str()));
   return chunked_run::status_own_failure;
 }

@@ -63,9 +63,10 @@ constexpr void report_mistake() {
   static_assert(Mistake != call_mistake::misplaced_slice,
                 "chunked: a kernel takes at most one slice, by value, as its last "
                 "parameter.");
-  static_assert(Mistake != call_mistake::argument_count,
-                "chunked: wrong number of arguments. Pass one for each kernel parameter "
-                "but a slice; default arguments do not apply.");
+  static_assert(
+      Mistake != call_mistake::argument_count,
+      "chunked: wrong number of arguments. Pass one for each kernel parameter "
+      "except a chunked::slice; default arguments do not apply. Options go before the kernel.");
   static_assert(Mistake != call_mistake::argument_type,
                 "chunked: an argument does not convert to the kernel's parameter type. For "
                 "a null pointer write nullptr, not 0 or NULL. A reference takes no temporary.");

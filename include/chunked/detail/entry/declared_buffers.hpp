@@ -42,7 +42,8 @@ class declared_buffers {
            std::size_t element_bytes, std::size_t path_hash) {
     if (data == nullptr && count != 0) {
       throw error(failure::misuse, "a checkpoint's buffer of " + std::to_string(count) +
-                                       " elements is null. Allocate it before declaring it.");
+                                       " elements is null. Allocate it before declaring it, and "
+                                       "check that the allocation succeeds.");
     }
     if (count > PTRDIFF_MAX / element_bytes) {
       throw error(failure::misuse,
