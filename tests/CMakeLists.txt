@@ -7,7 +7,7 @@ include(foreign_program.cmake)
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 # What a shared library must not export, because it reaches that library's CUDA runtime.
-string(CONCAT module_local_names "chunked::(chunked_launch|enqueue|for_each|devices|free_idle_memory|"
+string(CONCAT module_local_names "chunked::(chunked_launch|detail::queuing::enqueue|for_each|devices|free_idle_memory|"
        "detail::(queue_(kernel|rewritten|registry)|driver_graphs|run_(kernel|rewritten|items|ranges)|(kernel|range)_executor|runtime_api|driver_modules|cuda_check))")
 
 foreach(folder programs compile compilers consumer docs headers scripts)
@@ -187,6 +187,10 @@ foreach(fault trap stray)
 endforeach()
 
 foreach(folder device/loops fatbin interpreter generator ptx unedited foreign launcher)
+  if(NOT TARGET CUDA::nvrtc AND folder MATCHES "^(generator|ptx|unedited)$")
+    chunked_add_skipped_test("${folder}/all" NVRTC)
+    continue()
+  endif()
   add_subdirectory(${folder})
 endforeach()
 

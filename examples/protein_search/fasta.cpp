@@ -66,6 +66,10 @@ class fasta_reader {
       note_comment(end);
     } else if (!line.empty()) {
       add_residues(line, end);
+    } else if (end == line_end::line_feed) {
+      // Only blanks stand between the line before and this line feed, so nothing is in doubt.
+      if (header_line_ + 1 == line_) header_end_ = end;
+      if (comment_return_line_ + 1 == line_) comment_return_line_ = 0;
     }
   }
 

@@ -25,6 +25,8 @@ queued_job queue_edited(const launch_shape& shape, const options* job_options, K
 
 }  // namespace detail
 
+namespace detail::queuing {
+
 /// Queues an edited `kernel(args..., slice)`, as <chunked/enqueue.hpp> describes for any other.
 /// A breach of the rules for a slice is thrown by queued_job::wait().
 template <class... Params, class... Args, class Compiler = detail::compiler_here,
@@ -42,5 +44,6 @@ queued_job enqueue(const launch_shape& shape, Kernel* kernel, Args&&... args) {
   return detail::queue_edited<Compiler>(shape, nullptr, kernel, std::forward<Args>(args)...);
 }
 
+}  // namespace detail::queuing
 }  // namespace chunked
 CHUNKED_DETAIL_END_MODULE_LOCAL

@@ -40,6 +40,8 @@ queued_job queue_ptx(const launch_shape& shape, const options* job_options, cons
 
 }  // namespace detail
 
+namespace detail::queuing {
+
 /// Queues the job that chunked_launch would run, and returns at once. The job is ordered on its
 /// stream as a launch is, and a stream that is capturing records it in its graph.
 ///
@@ -81,6 +83,12 @@ template <class Kernel, class... Args,
 queued_job enqueue(const launch_shape& shape, const Kernel& kernel, Args... args) {
   return detail::queue_ptx(shape, nullptr, kernel, args...);
 }
+
+}  // namespace detail::queuing
+
+// Argument-dependent lookup ignores a using-directive. So this finds chunked::enqueue, but it never
+// takes the place of a program's own enqueue(shape, ...), whose caller may count on a wait.
+using namespace detail::queuing;
 
 }  // namespace chunked
 CHUNKED_DETAIL_END_MODULE_LOCAL

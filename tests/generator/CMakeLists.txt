@@ -1,10 +1,5 @@
 # Random kernels, to be compared with their rewritten forms on the interpreter and on a GPU.
 
-if(NOT TARGET CUDA::nvrtc)
-  message(FATAL_ERROR "The tests need NVRTC, which this CUDA toolkit lacks. Install it (conda-forge "
-                      "has it as cuda-nvrtc-dev), or configure with -DCHUNKED_BUILD_TESTS=OFF.")
-endif()
-
 add_library(kernel_generator STATIC compile_to_ptx.cpp kernel_generator.cpp)
 target_include_directories(kernel_generator INTERFACE ..)
 # CUDA::nvrtc would link the driver too.

@@ -19,6 +19,9 @@
 #define emit @
 #define foreach @
 #define forever @
+// <term.h>
+#define lines @
+#define columns @
 // X11
 #define None @
 #define Bool @

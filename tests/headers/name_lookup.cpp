@@ -1,5 +1,6 @@
 // A user's functions that share a name with the library's own neither hide it nor lose to it.
 
+#include <chunked/enqueue.cuh>
 #include <chunked/launch.cuh>
 #include <chunked/slice.cuh>
 
@@ -30,4 +31,20 @@ void kernel(own first, colour second, chunked::slice slice);
 
 chunked::report launch() { return chunked_launch({1, 1}, kernel, own{}, colour::red); }
 
+template <class Kernel, class... Args>
+own enqueue(const chunked::launch_shape& shape, Kernel kernel, Args&&... args);
+void unedited(int count);
+
+static_assert(std::is_same_v<decltype(enqueue(chunked::launch_shape{1, 1}, unedited, 1)), own>);
+static_assert(std::is_same_v<
+              decltype(enqueue(chunked::launch_shape{1, 1}, kernel, own{}, colour::red)), own>);
+
 }  // namespace user
+
+namespace with_directive {
+
+using namespace chunked;
+
+static_assert(std::is_same_v<decltype(enqueue({1, 1}, user::unedited, 1)), queued_job>);
+
+}  // namespace with_directive

@@ -21,11 +21,11 @@ class progress_printer {
   explicit progress_printer(std::string label) : label_(without_controls(std::move(label))) {}
 
   void show(const progress& update) {
-    const auto columns = terminal_columns();
-    if (!is_due(update, columns.has_value())) return;
+    const auto line_width = terminal_columns();
+    if (!is_due(update, line_width.has_value())) return;
     status_line& line = status_line::of_process();
-    if (columns) {
-      line.draw(bar_line(label_, update, *columns));
+    if (line_width) {
+      line.draw(bar_line(label_, update, *line_width));
       if (is_last_update(update)) line.end_own();
     } else {
       line.print(log_line(label_, update));

@@ -59,16 +59,18 @@ inline std::string shortened(const std::string& text, std::size_t bytes) {
   return text.substr(0, bytes);
 }
 
-/// A line that fits in `columns`, and has the same length for every update. Where room is short,
+/// A line that fits in `line_width`, and has the same length for every update. Where room is short,
 /// the bar goes first, then the label, then the time.
-inline std::string bar_line(const std::string& label, const progress& update, std::size_t columns) {
+inline std::string bar_line(const std::string& label, const progress& update,
+                            std::size_t line_width) {
   constexpr std::size_t figures_width = sizeof("100% stopped at 0:00:00") - 1;
   constexpr std::size_t usual_figures_width = sizeof("100% done in 0:00") - 1;
   constexpr std::size_t frame_width = sizeof("[] ") - 1;
   constexpr std::size_t fewest_cells = 8;
   constexpr std::size_t most_cells = 50;
   // A terminal echoes Ctrl-C as ^C, and may wrap as soon as its last column is written.
-  const std::size_t width = columns > 7 ? columns - 3 : (std::min<std::size_t>)(columns, 4);
+  const std::size_t width =
+      line_width > 7 ? line_width - 3 : (std::min<std::size_t>)(line_width, 4);
 
   const std::size_t figures_room = width < 2 * figures_width ? usual_figures_width : figures_width;
   const std::size_t room = width - (std::min)(width, figures_room);

@@ -114,8 +114,8 @@ class touched_memory {
         is_there = is_there || one.name == map_->outer[i].name;
       if (!is_there)
         throw snapshot_refused("lacks the variable " + outer_[i].label +
-                               ", which the kernel writes. Declare it with ignore(), as the job "
-                               "did that wrote the file");
+                               ", which the kernel writes. Declare it with ignore(), as it was "
+                               "in the job that wrote the file");
     }
   }
 

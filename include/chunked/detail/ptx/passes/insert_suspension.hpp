@@ -55,10 +55,10 @@ class suspension_inserter {
 
  private:
   /// ptxas looks for a pragma at the very start of a loop.
-  void prepend(id at, const std::string& lines) {
+  void prepend(id at, const std::string& statements) {
     std::vector<instruction>& list = code_->blocks[at].code;
     const bool has_pragma = !list.empty() && list[0].opcode == no_unrolling;
-    list.insert(list.begin() + (has_pragma ? 1 : 0), verbatim(lines));
+    list.insert(list.begin() + (has_pragma ? 1 : 0), verbatim(statements));
   }
 
   void insert_point(id at) {

@@ -76,12 +76,12 @@ class state_copies {
 
   /// What a thread does before it exits, which may be nothing.
   std::string leave(bool is_suspended) {
-    std::string lines;
+    std::string statements;
     // Waiting for a copy early changes nothing that the thread could see.
-    if (state_->copies_asynchronously && variables_ != 0) lines += "  cp.async.wait_all;\n";
-    if (state_->has_warp_polls) lines += mark("#gone_lanes");
+    if (state_->copies_asynchronously && variables_ != 0) statements += "  cp.async.wait_all;\n";
+    if (state_->has_warp_polls) statements += mark("#gone_lanes");
     text_->define("leaving", is_suspended ? 0x10001 : 1);
-    return variables_ != 0 ? lines + text_->fill(count_leaving_thread) : lines;
+    return variables_ != 0 ? statements + text_->fill(count_leaving_thread) : statements;
   }
 
   /// The code at $suspend and at $restore.
@@ -116,23 +116,23 @@ class state_copies {
   }
 
   std::string clearing() {
-    std::string lines = text_->fill(clear_control);
+    std::string statements = text_->fill(clear_control);
     for (std::size_t at = offsetof(block_control, suspended_lanes); at < state_->control_bytes();
          at += 16) {
       text_->define("offset", at);
-      lines += text_->fill("\n  st.#space.v4.u32 [#control+#offset], {0, 0, 0, 0};");
+      statements += text_->fill("\n  st.#space.v4.u32 [#control+#offset], {0, 0, 0, 0};");
     }
-    return state_->has_warp_polls ? lines + text_->fill(mark_absent_lanes) : lines;
+    return state_->has_warp_polls ? statements + text_->fill(mark_absent_lanes) : statements;
   }
 
   void choose_variables() {
-    std::string lines;
+    std::string statements;
     const auto add = [&](const std::string& name, const std::string& size) {
       text_->define("n", variables_++);
       text_->define("array", name);
       text_->define("size", size);
       text_->define("offset", block_record_bytes_);
-      lines += text_->fill(choose_shared_variable);
+      statements += text_->fill(choose_shared_variable);
     };
     for (saved_array& one : state_->shared) {
       one.offset = block_record_bytes_;
@@ -146,21 +146,21 @@ class state_copies {
     saved_array& dynamic = state_->dynamic_shared;
     dynamic.offset = block_record_bytes_;
     if (!dynamic.name.empty()) add(dynamic.name, "%dynamic_smem_size");
-    text_->define("choose_variable", lines);
+    text_->define("choose_variable", statements);
     text_->define("shared_variables", variables_);
   }
 
   std::string copy_local(bool saves) {
     text_->define("copy_word", saves ? "ld.local.b32 %c_a, [%c_z];\n  st.global.b32 [%c_y], %c_a;"
                                      : "ld.global.b32 %c_a, [%c_y];\n  st.local.b32 [%c_z], %c_a;");
-    std::string lines;
+    std::string statements;
     for (const saved_array& one : state_->local) {
       text_->define("n", loops_++);
       text_->define("array", one.name);
       text_->define("words", (one.bytes + 3) / 4);
-      if (one.bytes != 0) lines += text_->fill(copy_local_array);
+      if (one.bytes != 0) statements += text_->fill(copy_local_array);
     }
-    return lines;
+    return statements;
   }
 
   /// One thread saves, and all restore.

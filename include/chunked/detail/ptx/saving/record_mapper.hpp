@@ -41,7 +41,7 @@ class record_mapper {
 
   /// PTX that writes the address of each region in a variable to its place in the array at %c_s.
   [[nodiscard]] std::string report_addresses(const printer& text) const {
-    std::string lines;
+    std::string statements;
     for (id region = 0; region < map_->regions.size(); ++region) {
       const variable* const own = flow_->roots.variable_at(region / 2);
       if (own == nullptr || map_->regions[region].empty()) continue;
@@ -51,13 +51,14 @@ class record_mapper {
                                 (own->space == state_space::constant && is_generic));
       const term start = flow_->start_of(region / 2);
       if (is_original || !is_in_kernel(start.index, text)) continue;
-      lines += "  mov.u64 %c_x, ";
-      text.add_term(start, lines);
-      lines += ";\n";
-      if (is_generic) lines += joined({"  cvta", generic_space(own->space), ".u64 %c_x, %c_x;\n"});
-      lines += joined({"  st.global.u64 [%c_s+", std::to_string(8 * region), "], %c_x;\n"});
+      statements += "  mov.u64 %c_x, ";
+      text.add_term(start, statements);
+      statements += ";\n";
+      if (is_generic)
+        statements += joined({"  cvta", generic_space(own->space), ".u64 %c_x, %c_x;\n"});
+      statements += joined({"  st.global.u64 [%c_s+", std::to_string(8 * region), "], %c_x;\n"});
     }
-    return lines;
+    return statements;
   }
 
  private:
