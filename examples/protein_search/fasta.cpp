@@ -60,16 +60,17 @@ class fasta_reader {
     // Files that were joined with cat have a mark in the middle.
     if (starts_with(line, byte_order_mark)) line.remove_prefix(byte_order_mark.size());
     line = without_leading_blanks(line);
+    if (line.empty()) {
+      if (end == line_end::line_feed) end_last_text_in_line_feed();
+      return;
+    }
+    last_text_line_ = line_;
     if (starts_with(line, ">")) {
       start_sequence(line.substr(1), end);
     } else if (line.find_first_of(comment_marks) == 0) {
       note_comment(end);
-    } else if (!line.empty()) {
+    } else {
       add_residues(line, end);
-    } else if (end == line_end::line_feed) {
-      // Only blanks stand between the line before and this line feed, so nothing is in doubt.
-      if (header_line_ + 1 == line_) header_end_ = end;
-      if (comment_return_line_ + 1 == line_) comment_return_line_ = 0;
     }
   }
 
@@ -104,8 +105,15 @@ class fasta_reader {
     follows_comment_ = false;
   }
 
+  /// A carriage return leaves nothing in doubt if only blanks follow it before a line feed.
+  void end_last_text_in_line_feed() {
+    if (header_line_ == last_text_line_) header_end_ = line_end::line_feed;
+    if (comment_return_line_ == last_text_line_) comment_return_line_ = earlier_return_line_;
+  }
+
   void note_comment(line_end end) {
     follows_comment_ = true;
+    earlier_return_line_ = comment_return_line_;
     if (end == line_end::carriage_return) comment_return_line_ = line_;
   }
 
@@ -169,6 +177,8 @@ class fasta_reader {
   line_end header_end_ = line_end::line_feed;
   bool header_may_be_split_ = false;
   std::size_t comment_return_line_ = 0;  ///< Of this sequence's last comment that ends in one.
+  std::size_t earlier_return_line_ = 0;  ///< The same, before the last comment.
+  std::size_t last_text_line_ = 0;       ///< The last line that is not blank.
   bool follows_comment_ = false;
   sequences read_;
 };

@@ -86,8 +86,8 @@ queued_job enqueue(const launch_shape& shape, const Kernel& kernel, Args... args
 
 }  // namespace detail::queuing
 
-// Argument-dependent lookup ignores a using-directive. So this finds chunked::enqueue, but it never
-// takes the place of a program's own enqueue(shape, ...), whose caller may count on a wait.
+// Argument-dependent lookup ignores a using-directive. So that lookup never prefers
+// chunked::enqueue to a program's own enqueue(shape, ...), whose caller may count on a wait.
 using namespace detail::queuing;
 
 }  // namespace chunked

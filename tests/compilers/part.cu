@@ -36,4 +36,11 @@ chunked::report launch_badly() {
 part per_thread_part() { return {{1, 1}, 1, increment, count_in_shared, launch_badly}; }
 #else
 part legacy_part() { return {{1, 1}, 1, increment, count_in_shared, launch_badly}; }
+
+// These keep the functions in the library, so that the test of its exports sees them.
+template <class... Params>
+using queuer = chunked::queued_job (*)(const chunked::launch_shape&, const chunked::options&,
+                                       void (*)(Params...));
+queuer<> queue_unedited = chunked::enqueue;
+queuer<chunked::slice> queue_edited = chunked::enqueue;
 #endif

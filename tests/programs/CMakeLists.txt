@@ -7,10 +7,12 @@ add_executable(gpu_victim gpu_victim.cu)
 target_include_directories(gpu_victim PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(gpu_victim PRIVATE ${chunked_library})
 
-add_executable(unedited_victim unedited_victim.cpp)
-target_include_directories(unedited_victim PRIVATE ..)
-target_link_libraries(unedited_victim PRIVATE protein_search unedited_shapes unedited_pointers)
-target_compile_options(unedited_victim PRIVATE -O0)
+if(TARGET CUDA::nvrtc)
+  add_executable(unedited_victim unedited_victim.cpp)
+  target_include_directories(unedited_victim PRIVATE ..)
+  target_link_libraries(unedited_victim PRIVATE protein_search unedited_shapes unedited_pointers)
+  target_compile_options(unedited_victim PRIVATE -O0)
+endif()
 
 # Header-only, because the fake runtime has only the few calls that they make.
 set(fake_doctor_sources ../../examples/doctor.cpp fake_runtime.cpp)
