@@ -127,7 +127,7 @@ TEST_CASE("anything but FASTA is refused with its file and line") {
       {std::string(">a\nM\0K\n", 7), "in.fa:2: the byte 0 is not a residue"},
       {">a\nMKV;LAW\n", "in.fa:2: ';' is not a residue"},
       {">a\nMKV\xC2\xB5\n", "in.fa:2: the byte 194 is not a residue"},
-      {">a\n;note\rsee also\r;more\r \nMKV\n", "the comment holds a carriage return"},
+      {">a\n;note\rsee also\r;more\r \nMKV\n", "in.fa:2: the comment holds a carriage return"},
       {">a\r kinase\nMKV\n", "in.fa:1: the header holds a carriage return"},
       {">a\nMKV\n; note\rsee also\n", "in.fa:3: the comment holds a carriage return"},
       {">a\nMKV*\n\n;LCBO - Prolactin\nHHK*\n", "in.fa:5: sequence 'a' goes on after a '*'"},
