@@ -41,6 +41,8 @@ part legacy_part() { return {{1, 1}, 1, increment, count_in_shared, launch_badly
 template <class... Params>
 using queuer = chunked::queued_job (*)(const chunked::launch_shape&, const chunked::options&,
                                        void (*)(Params...));
+// NOLINTBEGIN(misc-use-internal-linkage): the compiler would drop them
 queuer<> queue_unedited = chunked::enqueue;
 queuer<chunked::slice> queue_edited = chunked::enqueue;
+// NOLINTEND(misc-use-internal-linkage)
 #endif
