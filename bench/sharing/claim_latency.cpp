@@ -1,6 +1,9 @@
 // mpirun -n RANKS claim_latency: what an addition to the shared counters takes. All ranks but the
 // first add without a break, while the first stays inside MPI. With one such rank that is the
 // latency, and with many the rate at which the counters can answer.
+//
+// For TCP on one machine, give Open MPI's mpirun:
+//   --mca pml ob1 --mca osc pt2pt --mca btl tcp,self --mca btl_tcp_if_include lo
 
 #include <chunked/detail/sharing/shared_counters.hpp>
 #include <chunked/mpi.hpp>
