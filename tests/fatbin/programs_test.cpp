@@ -13,6 +13,7 @@ std::string sorted_output(const std::string& command) {
   return result.out;
 }
 
+/// It may skip the test, which Catch2 takes for a failure inside an assertion.
 std::string sources_in_library(const std::string& name) {
   const std::string library = "\"$PROGRAMS/fatbin/" + name + "\"";
   if (shell().run("test -f " + library).status != 0) SKIP("there is no compiler for " << name);
@@ -30,7 +31,8 @@ TEST_CASE("PTX is found in a stripped program, from a static library") {
 }
 
 TEST_CASE("PTX is found in a stripped library that has been loaded and deleted") {
-  CHECK(sources_in_library("libfirst.so") == sources_of_first);
+  const std::string sources = sources_in_library("libfirst.so");
+  CHECK(sources == sources_of_first);
 }
 
 TEST_CASE("PTX is found in a program at a fixed address, which lends a library's kernel one") {
@@ -44,7 +46,8 @@ TEST_CASE("PTX is found in a program at a fixed address, which lends a library's
 }
 
 TEST_CASE("each device link gives its own files, and not the device runtime") {
-  CHECK(sources_in_library("linked.so") ==
+  const std::string sources = sources_in_library("linked.so");
+  CHECK(sources ==
         "(anonymous namespace)::unnamed(int*): 1003+1004\n"
         "(anonymous namespace)::unnamed(int*): 1004+1003\n"
         "apart: 1005\n"
@@ -59,7 +62,8 @@ TEST_CASE("each device link gives its own files, and not the device runtime") {
 }
 
 TEST_CASE("PTX is found in what the oldest nvcc builds, with a device link and without") {
-  CHECK(sources_in_library("oldest.so") ==
+  const std::string sources = sources_in_library("oldest.so");
+  CHECK(sources ==
         "asks_device(int*): 1007\n"
         "oldest: 1006\n"
         "oldest_left: 1007\n"
@@ -68,7 +72,8 @@ TEST_CASE("PTX is found in what the oldest nvcc builds, with a device link and w
 }
 
 TEST_CASE("PTX is found in what clang builds") {
-  CHECK(sources_in_library("clang.so") ==
+  const std::string sources = sources_in_library("clang.so");
+  CHECK(sources ==
         "(anonymous namespace)::unnamed(int*): 1008\n"
         "clang: 1008\n"
         "twin(int*): 1008\n"
